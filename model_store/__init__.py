@@ -1,0 +1,1 @@
+"""The model: text to features to counts to predictions."""

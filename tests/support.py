@@ -1,0 +1,45 @@
+"""Helpers shared by the tests."""
+
+import os
+import shutil
+import socket
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+TALLYBIRD = str(Path(sys.executable).with_name("tallybird"))
+
+
+def unavailable(reason):
+    """Skip on a user's machine; fail in CI, which must run everything."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def shared(relative):
+    path = ROOT.parent / "shared" / relative
+    if not path.exists():
+        unavailable(f"needs ../shared/{relative}")
+    return path
+
+
+def program(name):
+    return shutil.which(name) or unavailable(f"needs the program {name}")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_until(condition, seconds=90):
+    """Return the first true value of `condition()`."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still waiting after {seconds} s"
+        time.sleep(0.05)
+    return value

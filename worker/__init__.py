@@ -1,0 +1,1 @@
+"""The stream and the ways in: messages, files, Kafka, monitoring and the command line."""
