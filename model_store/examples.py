@@ -1,0 +1,30 @@
+"""What the fold takes in, and what becomes of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+
+
+@dataclass(frozen=True, slots=True)
+class Examples:
+    """Labelled texts as parallel columns. Times are milliseconds since the epoch."""
+
+    texts: Sequence[str]
+    labels: Sequence[str]
+    ids: Sequence[str | None] | None = None
+    groups: Sequence[str | None] | None = None
+    times: Sequence[int] | None = None
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+class Outcome(IntEnum):
+    LEARNED = 0
+    """Scored, then counted."""
+    CORRECTED = 1
+    """A known id and text with another label, which replaces the first."""
+    REPEAT = 2
+    """A known id and text with the label that it already has."""
+    REJECTED = 3
+    """Past a limit, or not one of the allowed classes."""

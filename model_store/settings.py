@@ -1,0 +1,144 @@
+"""The model's settings, declared once. A preset is only a bundle of them."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from functools import cached_property
+from typing import Any, Literal, Self, get_args
+
+from model_store.errors import TallybirdError
+from model_store.limits import MAX_CLASSES, MAX_LABEL_CHARACTERS
+
+Preset = Literal["standard", "plain", "classic"]
+Tokeniser = Literal["tweet", "classic"]
+Scoring = Literal["votes", "textbook"]
+
+_PLAIN = {"scoring": "textbook", "binary": False, "negation": False, "lexicon": "none"}
+_PRESETS: dict[str, dict[str, Any]] = {
+    "standard": {},
+    "plain": _PLAIN,
+    "classic": _PLAIN | {"tokeniser": "classic", "min_count": 10},
+}
+
+
+def label_key(label: str) -> str:
+    """What two spellings of one label have in common."""
+    return label.strip().casefold()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How texts are counted and scored. The defaults are those of the standard preset."""
+
+    preset: Preset = "standard"
+    """The bundle that gives the other settings their defaults."""
+    tokeniser: Tokeniser = "tweet"
+    """tweet keeps any script, emoji and hashtags; classic keeps ASCII letters only."""
+    scoring: Scoring = "votes"
+    """votes combines words, pairs and word pieces; textbook is multinomial Naive Bayes on words."""
+    alpha: float = 1.0
+    """Smoothing: the count that is added to every feature in every class."""
+    binary: bool = True
+    """Count a feature once per tweet."""
+    negation: bool = True
+    """Mark each word after not, no, never or n't with NOT_, up to the next punctuation."""
+    min_count: int = 1
+    """Features seen fewer times are counted, but not used for scoring."""
+    label_map: Mapping[str, str] = field(default_factory=dict)
+    """Labels to rename or merge, each with the class that it counts as."""
+    lexicon: str = "vader"
+    """vader, none, or a file with one word a line, each with an optional weight."""
+    classes: tuple[str, ...] = ()
+    """The allowed labels, in display order. Default: any."""
+    half_life: int = 0
+    """Forget: halve every count each time this many examples have been learned. 0 never forgets."""
+    max_features: int = 2_000_000
+    """The vocabulary cap. On reaching it the rarest features go."""
+
+    @classmethod
+    def from_preset(cls, **given: Any) -> Self:
+        """The preset that `given` names (standard by default), with the rest of `given` on top."""
+        names = [setting.name for setting in fields(cls)]
+        if unknown := sorted(given.keys() - names):
+            raise TallybirdError(f"There is no setting {unknown[0]}; use {', '.join(names)}.")
+        return cls(**_PRESETS.get(given.get("preset", ""), {}) | given)
+
+    def __post_init__(self) -> None:
+        for name, kind in [("preset", Preset), ("tokeniser", Tokeniser), ("scoring", Scoring)]:
+            choices = get_args(kind)
+            self._require(name, getattr(self, name) in choices, f"one of {', '.join(choices)}")
+        for name in ("binary", "negation"):
+            self._require(name, isinstance(getattr(self, name), bool), "true or false")
+        is_number = isinstance(self.alpha, int | float)
+        self._require("alpha", is_number and 1e-6 <= self.alpha <= 1e6, "from 1e-6 to 1e6")
+        self._require("min_count", _is_between(self.min_count, 1, 10**9), "from 1 to a billion")
+        forgets = _is_between(self.half_life, 100, 10**12)
+        self._require("half_life", forgets or self.half_life == 0, "0, or at least 100 examples")
+        is_sized = _is_between(self.max_features, 100, 16_000_000)
+        self._require("max_features", is_sized, "from 100 to 16,000,000")
+        self._require("lexicon", isinstance(self.lexicon, str), "vader, none or a file's name")
+        self._check_labels()
+
+    def _check_labels(self) -> None:
+        labels = f"labels of 1 to {MAX_LABEL_CHARACTERS} characters"
+        is_list = isinstance(self.classes, list | tuple) and all(map(_is_label, self.classes))
+        self._require("classes", is_list, f"a list of {labels}")
+        distinct = len(set(map(label_key, self.classes)))
+        is_set = distinct == len(self.classes) <= MAX_CLASSES
+        self._require("classes", is_set, f"at most {MAX_CLASSES} different labels")
+        is_map = isinstance(self.label_map, Mapping) and all(
+            map(_is_label, [*self.label_map, *self.label_map.values()])
+        )
+        self._require("label_map", is_map, f"pairs of {labels}")
+        object.__setattr__(self, "classes", tuple(name.strip() for name in self.classes))
+        object.__setattr__(self, "label_map", dict(self.label_map))
+
+    def _require(self, name: str, holds: bool, what: str) -> None:
+        if not holds:
+            raise TallybirdError(f"The setting {name} must be {what}, not {getattr(self, name)!r}.")
+
+    def as_dict(self) -> dict[str, Any]:
+        return asdict(self) | {"classes": list(self.classes)}
+
+    def differences(self, given: Mapping[str, Any]) -> list[str]:
+        """One phrase for each setting in `given` that has another value here."""
+        asked = self.from_preset(**given)
+        return [
+            f"{name} is {getattr(self, name)!r}, not {getattr(asked, name)!r}"
+            for name in given
+            if getattr(self, name) != getattr(asked, name)
+        ]
+
+    def mapped(self, label: str) -> str:
+        """The label after the label map, without outer spaces."""
+        return self._renames.get(label_key(label), label).strip()
+
+    def admits(self, label: str) -> bool:
+        return not self.classes or label_key(self.mapped(label)) in self._allowed
+
+    def counts_like(self, other: "Settings") -> bool:
+        """Whether the same examples give the same counts under both settings."""
+        return self._counting == other._counting
+
+    @cached_property
+    def _renames(self) -> dict[str, str]:
+        return {label_key(label): name for label, name in self.label_map.items()}
+
+    @cached_property
+    def _allowed(self) -> frozenset[str]:
+        return frozenset(map(label_key, self.classes))
+
+    @property
+    def _counting(self) -> dict[str, Any]:
+        # Textbook scoring counts a lexicon's hits as features; votes only reads them.
+        reading = {"preset", "alpha", "min_count"} | (
+            {"lexicon"} if self.scoring == "votes" else set()
+        )
+        return {name: value for name, value in self.as_dict().items() if name not in reading}
+
+
+def _is_between(value: object, lowest: int, highest: int) -> bool:
+    return isinstance(value, int) and lowest <= value <= highest
+
+
+def _is_label(label: object) -> bool:
+    return isinstance(label, str) and 0 < len(label.strip()) <= MAX_LABEL_CHARACTERS
