@@ -1,0 +1,141 @@
+"""One Kafka cluster: its topics and offsets, and readers and writers from the chosen client."""
+
+import importlib
+import importlib.util
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Self
+
+from kafka import KafkaAdminClient, TopicPartition, errors
+from kafka.admin import ConfigResource, OffsetSpec
+
+from model_store.errors import TallybirdError
+from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Partition, Reader, Writer
+from worker.clients.kafka_python import failures
+from worker.clients.properties import Properties, for_kafka_python, read_properties
+from worker.options import Connection
+
+# Kafka's default for max.message.bytes, less a little; never exceeded, even where allowed.
+_MAX_RECORD_BYTES = 1_000_000
+
+
+class Topic(NamedTuple):
+    id: bytes
+    partitions: list[Partition]
+
+
+def choose_client(connection: Connection) -> str:
+    installed = importlib.util.find_spec("confluent_kafka") is not None
+    if connection.client == "auto":
+        return "librdkafka" if installed else "kafka-python"
+    if connection.client == "librdkafka" and not installed:
+        raise TallybirdError(
+            'librdkafka is not installed; install the extra with pip install ".[fast]", '
+            "or use --client kafka-python"
+        )
+    return connection.client
+
+
+def _properties(connection: Connection) -> Properties:
+    properties = read_properties(connection.kafka_config)
+    if connection.brokers != Connection.brokers or "bootstrap.servers" not in properties:
+        properties["bootstrap.servers"] = connection.brokers
+    return properties
+
+
+class Cluster:
+    """Metadata always goes through kafka-python, on a connection that no long fetch blocks."""
+
+    def __init__(self, connection: Connection) -> None:
+        self.client = choose_client(connection)
+        self._adapter = importlib.import_module(f"worker.clients.{self.client.replace('-', '_')}")
+        self._properties = _properties(connection)
+        self.address = self._properties["bootstrap.servers"]
+        try:
+            self._admin = KafkaAdminClient(
+                **for_kafka_python(self._properties),
+                request_timeout_ms=int(TIMEOUT_SECONDS * 1000),
+            )
+        except (errors.KafkaError, OSError, ValueError) as error:
+            raise KafkaFailureError(
+                f"cannot connect to Kafka at {self.address} ({error}); check --brokers and "
+                "--kafka-config, or start a local one with `tallybird broker`"
+            ) from error
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._admin.close()
+
+    def reader(self, group: str | None = None) -> Reader:
+        reader: Reader = self._adapter.Reader(self._properties, group)
+        return reader
+
+    def writer(self, max_bytes: int, transactional_id: str | None = None) -> Writer:
+        writer: Writer = self._adapter.Writer(self._properties, max_bytes, transactional_id)
+        return writer
+
+    @failures()
+    def topics(self, names: Iterable[str]) -> dict[str, Topic]:
+        """Those of the named topics that exist."""
+        found = {}
+        for topic in self._admin.describe_topics(list(names)):
+            name, error = topic["name"], errors.for_code(topic["error_code"])
+            if error is errors.NoError:
+                numbers = sorted(each["partition_index"] for each in topic["partitions"])
+                identity = uuid.UUID(str(topic.get("topic_id") or uuid.UUID(int=0))).bytes
+                found[name] = Topic(identity, [Partition(name, number) for number in numbers])
+            elif error is not errors.UnknownTopicOrPartitionError:
+                raise KafkaFailureError(
+                    f"cannot use topic {name} ({error.__name__}); run `tallybird doctor`"
+                )
+        return found
+
+    @failures()
+    def ensure_topic(
+        self, name: str, partitions: int, config: Mapping[str, str] | None = None
+    ) -> Topic:
+        """The topic, created with the cluster's replication factor if it is missing."""
+        if found := self.topics([name]):
+            return found[name]
+        try:
+            self._admin.create_topics({name: {"num_partitions": partitions, "configs": config or {}}})
+        except errors.TopicAlreadyExistsError:
+            pass
+        except errors.BrokerResponseError as error:
+            raise TallybirdError(
+                f"topic {name} does not exist and cannot be created ({type(error).__name__}); "
+                "`tallybird doctor` prints what an administrator must create and grant"
+            ) from error
+        self._admin.wait_for_topics([name], int(TIMEOUT_SECONDS * 1000))
+        return self.topics([name])[name]
+
+    @failures()
+    def topic_config(self, name: str) -> dict[str, str]:
+        """Empty if this user may not read it."""
+        found = self._admin.describe_configs([ConfigResource("TOPIC", name)], config_filter="all")
+        return {key: entry["value"] for key, entry in found["topic"][name].items()}
+
+    def max_bytes(self, *topics: str) -> int:
+        """The size of the largest record that all these topics accept."""
+        limits = (self.topic_config(topic).get("max.message.bytes") for topic in topics)
+        return min([_MAX_RECORD_BYTES, *(int(limit) for limit in limits if limit)])
+
+    def starts(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
+        return self._offsets(partitions, OffsetSpec.EARLIEST)
+
+    def ends(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
+        """The position of a `read_committed` reader that has read everything."""
+        return self._offsets(partitions, OffsetSpec.LATEST)
+
+    @failures()
+    def group_offsets(self, group: str) -> dict[Partition, int]:
+        offsets = self._admin.list_group_offsets(group)[group]
+        return {Partition(*key): each.offset for key, each in offsets.items() if each.offset >= 0}
+
+    @failures()
+    def _offsets(self, partitions: Sequence[Partition], spec: OffsetSpec) -> dict[Partition, int]:
+        wanted = {TopicPartition(*partition): spec for partition in partitions}
+        found = self._admin.list_partition_offsets(wanted, "read_committed")
+        return {Partition(*key): each.offset for key, each in found.items()}

@@ -1,0 +1,199 @@
+"""The kafka-python adapter."""
+
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from itertools import repeat
+from operator import attrgetter
+from typing import Any
+
+from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, TopicPartition
+from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from kafka.errors import KafkaError
+from kafka.structs import OffsetAndMetadata
+
+from worker.clients import base
+from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Outgoing, Partition, Run
+from worker.clients.properties import Properties, for_kafka_python
+
+_TIMEOUT_MS = int(TIMEOUT_SECONDS * 1000)
+_JOIN_SECONDS = 5
+_columns = attrgetter("offset", "timestamp", "key", "value", "headers")
+
+
+@contextmanager
+def failures() -> Iterator[None]:
+    try:
+        yield
+    except (KafkaError, OSError) as error:
+        raise KafkaFailureError(str(error) or type(error).__name__) from error
+
+
+def _bounded(call: Callable[[], None]) -> None:
+    """kafka-python's transactional calls wait without limit, so wait for them from outside."""
+    outcome: Future[None] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(call())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    outcome.result(TIMEOUT_SECONDS)
+
+
+class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Runs on the client's I/O loop, where nothing may block."""
+
+    def __init__(self, reader: base.Reader) -> None:
+        self._reader = reader
+
+    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        self._reader.reassigned(None)
+
+    def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        self._reader.reassigned(sorted(Partition(*partition) for partition in assigned))
+
+
+class Reader(base.Reader):
+    @failures()
+    def __init__(self, properties: Properties, group: str | None) -> None:
+        super().__init__()
+        self._consumer = KafkaConsumer(
+            **for_kafka_python(properties),
+            group_id=group,
+            isolation_level="read_committed",
+            enable_auto_commit=False,
+            auto_offset_reset="earliest" if group else "none",
+            allow_auto_create_topics=False,
+            partition_assignment_strategy=[RoundRobinPartitionAssignor],
+            session_timeout_ms=int(properties["session.timeout.ms"]),
+            heartbeat_interval_ms=int(properties["heartbeat.interval.ms"]),
+            max_poll_interval_ms=int(properties["max.poll.interval.ms"]),
+            fetch_max_bytes=16 << 20,
+            metadata_max_age_ms=30_000,
+            metrics_enabled=False,
+        )
+
+    @failures()
+    def subscribe(self, topics: Sequence[str]) -> None:
+        self._consumer.subscribe(list(topics), listener=_Listener(self))
+
+    @failures()
+    def assign(self, partition: Partition, offset: int) -> None:
+        self._consumer.assign([TopicPartition(*partition)])
+        self.reassigned([partition])
+        self.seek(partition, offset)
+
+    @failures()
+    def poll(self, limit: int, seconds: float) -> list[Run]:
+        polled = self._consumer.poll(seconds * 1000, limit)
+        # A join that completes between two polls is thrown away, so stay inside one.
+        deadline = time.monotonic() + _JOIN_SECONDS
+        while self.assignment is None and time.monotonic() < deadline:
+            polled = self._consumer.poll(500, limit)
+        return [
+            Run(Partition(*partition), *zip(*map(_columns, records), strict=True))
+            for partition, records in polled.items()
+        ]
+
+    def membership(self) -> object:
+        membership = self._consumer.group_metadata()
+        # An evicted member reports generation -1, which the broker would accept unfenced.
+        if membership.generation_id < 0:
+            raise KafkaFailureError("this worker was evicted from its consumer group")
+        return membership
+
+    @failures()
+    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
+        offsets = {
+            partition: self._consumer.committed(TopicPartition(*partition), timeout_ms=_TIMEOUT_MS)
+            for partition in partitions
+        }
+        return {partition: offset for partition, offset in offsets.items() if offset is not None}
+
+    @failures()
+    def position(self, partition: Partition) -> int:
+        return int(self._consumer.position(TopicPartition(*partition), _TIMEOUT_MS) or -1)
+
+    def seek(self, partition: Partition, offset: int) -> None:
+        self._consumer.seek(TopicPartition(*partition), offset)
+
+    def pause(self, partition: Partition) -> None:
+        self._consumer.pause(TopicPartition(*partition))
+
+    def resume(self, partition: Partition) -> None:
+        self._consumer.resume(TopicPartition(*partition))
+
+    def close(self) -> None:
+        with suppress(KafkaError, OSError):
+            _bounded(lambda: self._consumer.close(autocommit=False, timeout_ms=2_000))
+
+
+class Writer(base.Writer):
+    @failures()
+    def __init__(
+        self, properties: Properties, max_bytes: int, transactional_id: str | None
+    ) -> None:
+        compression = properties.get("compression.type", "none")
+        self._producer = KafkaProducer(
+            **for_kafka_python(properties),
+            transactional_id=transactional_id,
+            transaction_timeout_ms=int(properties["transaction.timeout.ms"]),
+            enable_idempotence=True,
+            allow_auto_create_topics=False,
+            compression_type=None if compression == "none" else compression,
+            max_request_size=max_bytes,
+            batch_size=max_bytes // 4,
+            # Every write ends in a flush; lingering until then only makes the batches fuller.
+            linger_ms=500,
+            max_block_ms=_TIMEOUT_MS,
+            request_timeout_ms=_TIMEOUT_MS // 2,
+            delivery_timeout_ms=_TIMEOUT_MS,
+            metrics_enabled=False,
+        )
+        if transactional_id:
+            try:
+                self._producer.init_transactions()
+            except KafkaError:
+                self.close()
+                raise
+
+    @failures()
+    def append(self, partition: Partition, value: bytes) -> int:
+        sent = self._producer.send(partition.topic, value, partition=partition.partition)
+        self._producer.flush(TIMEOUT_SECONDS)
+        return int(sent.get(TIMEOUT_SECONDS).offset)
+
+    @failures()
+    def send(self, messages: Outgoing) -> None:
+        headers: Iterable[Any] = repeat(None)
+        if messages.headers is not None:
+            # kafka-python cannot write a null header value.
+            headers = [[(k, v or b"") for k, v in pairs or ()] for pairs in messages.headers]
+        columns = messages.values, messages.keys, headers, repeat(None)
+        times = messages.times or repeat(None)
+        results = list(map(self._producer.send, repeat(messages.topic), *columns, times))
+        self._producer.flush(TIMEOUT_SECONDS)
+        # flush() only logs a failed send, and the transaction would stay committable.
+        for result in results:
+            if not result.succeeded():
+                result.get(TIMEOUT_SECONDS)
+
+    @failures()
+    def commit(
+        self, outputs: Iterable[Outgoing], offsets: Mapping[Partition, int], membership: object
+    ) -> None:
+        positions = {TopicPartition(*p): OffsetAndMetadata(offset) for p, offset in offsets.items()}
+        self._producer.begin_transaction()
+        for messages in outputs:
+            self.send(messages)
+        _bounded(lambda: self._producer.send_offsets_to_transaction(positions, membership))
+        _bounded(self._producer.commit_transaction)
+
+    def close(self) -> None:
+        with suppress(KafkaError, OSError):
+            self._producer.close(timeout=0)

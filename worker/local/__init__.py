@@ -1,0 +1,1 @@
+"""Tallybird on one machine: a real broker and the demo."""

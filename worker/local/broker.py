@@ -1,0 +1,150 @@
+"""Apache Kafka on loopback, started from its Maven Central artifacts."""
+
+import base64
+import logging
+import os
+import socket
+import subprocess
+import time
+import uuid
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from model_store.errors import TallybirdError
+
+KAFKA_VERSION = "4.4.0"
+_ARTIFACTS = f"org.apache.kafka:kafka_2.13:{KAFKA_VERSION}+org.slf4j:slf4j-simple:1.7.36"
+_START_SECONDS = 120
+_STOP_SECONDS = 30
+
+log = logging.getLogger(__name__)
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+@cache
+def _java_command() -> list[str]:
+    """Java and Kafka's jars. jgo fetches what is missing and caches it per user."""
+    import jgo
+    from jgo.util.java import JavaLocator
+
+    log.info("Finding Apache Kafka %s; the first time downloads it", KAFKA_VERSION)
+    try:
+        jars = jgo.build(_ARTIFACTS).all_jars
+        java = JavaLocator(java_version="17+").locate()
+    except (OSError, RuntimeError) as error:
+        raise TallybirdError(
+            "cannot set up the local broker, which needs access to Maven Central and Java 17 or "
+            f"later (apt install openjdk-17-jre-headless, or brew install openjdk): {error}"
+        ) from error
+    return [str(java), "-Xmx1g", "-XX:+UseSerialGC", "-cp", os.pathsep.join(map(str, jars))]
+
+
+class Broker:
+    """One KRaft node that keeps its data in `folder`. `overrides` are server properties."""
+
+    def __init__(
+        self, folder: Path, port: int | None = None, overrides: Mapping[str, str] | None = None
+    ) -> None:
+        self.folder = folder.absolute()
+        self.port = port or free_port()
+        self.address = f"127.0.0.1:{self.port}"
+        self.log_file = self.folder / "kafka.log"
+        self._overrides = overrides or {}
+        self._process: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def running(self) -> bool:
+        return self._process is not None and self._process.poll() is None
+
+    def start(self) -> None:
+        """Return once the broker accepts clients."""
+        try:
+            socket.create_server(("127.0.0.1", self.port)).close()
+        except OSError as error:
+            raise TallybirdError(
+                f"cannot listen on {self.address} ({os.strerror(error.errno or 0)}); "
+                "choose another --port"
+            ) from error
+        self.folder.mkdir(parents=True, exist_ok=True)
+        properties = self._write_properties()
+        self.log_file.write_bytes(b"")
+        try:
+            if not (self.folder / "data" / "meta.properties").exists():
+                cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+                self._launch(
+                    "kafka.tools.StorageTool",
+                    "format",
+                    f"--cluster-id={cluster_id}",
+                    f"--config={properties}",
+                ).wait()
+            self._launch("kafka.Kafka", str(properties))
+            self._wait_until_started()
+        except BaseException:
+            self.stop()
+            raise
+
+    def stop(self) -> None:
+        if self._process is None:
+            return
+        self._process.terminate()
+        try:
+            self._process.wait(_STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def _launch(self, *arguments: str) -> subprocess.Popen[bytes]:
+        with self.log_file.open("ab") as output:
+            self._process = subprocess.Popen(
+                [*_java_command(), *arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                # Ctrl-C must reach the clients first, so that they can leave in good order.
+                start_new_session=True,
+            )
+        return self._process
+
+    def _wait_until_started(self) -> None:
+        deadline = time.monotonic() + _START_SECONDS
+        while b"Kafka Server started" not in self.log_file.read_bytes():
+            if not self.running or time.monotonic() > deadline:
+                raise TallybirdError(f"Kafka did not start; its log is {self.log_file}")
+            time.sleep(0.1)
+
+    def _write_properties(self) -> Path:
+        controller = f"127.0.0.1:{free_port()}"
+        properties = {
+            "process.roles": "broker,controller",
+            "node.id": "1",
+            "controller.quorum.voters": f"1@{controller}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": f"PLAINTEXT://{self.address}",
+            "log.dirs": (self.folder / "data").as_posix(),
+            "num.partitions": "6",
+            "auto.create.topics.enable": "false",
+            "group.initial.rebalance.delay.ms": "0",
+            "offsets.topic.num.partitions": "1",
+            "offsets.topic.replication.factor": "1",
+            "transaction.state.log.num.partitions": "1",
+            "transaction.state.log.replication.factor": "1",
+            "transaction.state.log.min.isr": "1",
+            **self._overrides,
+        }
+        properties["listeners"] += f",CONTROLLER://{controller}"
+        path = self.folder / "server.properties"
+        path.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
+        return path

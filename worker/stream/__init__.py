@@ -1,0 +1,1 @@
+"""The running worker: start-up, the loop and its recovery."""
