@@ -1,0 +1,39 @@
+"""The list of commands. Their modules import nothing heavy until a command runs."""
+
+from collections.abc import Callable
+
+import click
+
+from worker.cli.command import Command
+
+SECTIONS: dict[str, list[Callable[..., int | None]]] = {
+    "Run on Kafka": [],
+    "Try it locally": [],
+    "Work on files": [],
+    "Judge a model": [],
+}
+
+
+class App(click.Group):
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, functions in SECTIONS.items():
+            names = [function.__name__ for function in functions]
+            rows = [(name.ljust(8), self.commands[name].get_short_help_str(120)) for name in names]
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
+
+@click.group(
+    cls=App,
+    commands=[Command(function) for functions in SECTIONS.values() for function in functions],
+    invoke_without_command=True,
+    subcommand_metavar="COMMAND [ARGS]...",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Every option is also a TALLYBIRD_* variable and a key in --config FILE.",
+)
+@click.version_option(package_name="tallybird", message="%(prog)s %(version)s")
+@click.pass_context
+def app(context: click.Context) -> None:
+    """Learn a tweet classifier as labels arrive, and classify everything else."""
+    if context.invoked_subcommand is None:
+        click.echo(context.get_help())
