@@ -1,0 +1,75 @@
+"""Per-class counts over a run of labels, and the scores that the detector reads from them."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numba import njit
+
+from model_store.limits import MAX_CLASSES
+
+Record: TypeAlias = Any
+"""One element of a structured array. Kernels read and write its fields in place, by name."""
+
+TALLY = np.dtype(
+    [
+        ("size", "<i8"),
+        ("correct", "<i8"),
+        ("hits", "<i4", MAX_CLASSES),
+        ("actual", "<i4", MAX_CLASSES),
+        ("predicted", "<i4", MAX_CLASSES),
+    ],
+    align=True,
+)
+HANDFUL = 10
+
+
+@njit(cache=True, nogil=True)
+def count(tally: Record, actual: int, predicted: int, step: int) -> None:
+    """Add one scored label (step 1) or take it out again (step -1)."""
+    hit = step * (actual == predicted)
+    tally.size += step
+    tally.correct += hit
+    tally.hits[actual] += hit
+    tally.actual[actual] += step
+    tally.predicted[predicted] += step
+
+
+@njit(cache=True, nogil=True)
+def overwrite(tally: Record, source: Record, times: int) -> None:
+    """tally = times * source: a copy with 1, empty with 0."""
+    tally.size = times * source.size
+    tally.correct = times * source.correct
+    for column in range(MAX_CLASSES):
+        tally.hits[column] = times * source.hits[column]
+        tally.actual[column] = times * source.actual[column]
+        tally.predicted[column] = times * source.predicted[column]
+
+
+@njit(cache=True, nogil=True)
+def is_established(tally: Record, column: int) -> bool:
+    """Whether a class has more than a handful of labels, or 5% of a tally that is still small."""
+    labels: int = tally.actual[column]
+    return labels >= HANDFUL or (labels > 0 and 20 * labels >= int(tally.size))
+
+
+@njit(cache=True, nogil=True)
+def compare_macro_f1(first: Record, second: Record) -> tuple[float, float, float]:
+    """Both macro F1s over the classes established in both, and their difference's standard error.
+
+    A class's F = 2·hits / m, with m = actual + predicted, has variance F(1 - F)(2 - F) / m. A
+    mistake counts against two classes, which at most doubles the variance of the sum.
+    All three are NaN when the tallies share no class.
+    """
+    classes, first_sum, second_sum, variance = 0, 0.0, 0.0, 0.0
+    for column in range(MAX_CLASSES):
+        if is_established(first, column) and is_established(second, column):
+            first_mass = first.actual[column] + first.predicted[column]
+            second_mass = second.actual[column] + second.predicted[column]
+            pooled = 2 * (first.hits[column] + second.hits[column]) / (first_mass + second_mass)
+            classes += 1
+            first_sum += 2 * first.hits[column] / first_mass
+            second_sum += 2 * second.hits[column] / second_mass
+            variance += pooled * (1 - pooled) * (2 - pooled) * (1 / first_mass + 1 / second_mass)
+    if classes == 0:
+        return np.nan, np.nan, np.nan
+    return first_sum / classes, second_sum / classes, (2 * variance) ** 0.5 / classes
