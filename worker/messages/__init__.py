@@ -1,0 +1,1 @@
+"""Messages in and predictions out, the same for Kafka and for files."""

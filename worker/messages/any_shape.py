@@ -1,0 +1,94 @@
+"""Reads one message of any shape. This is the definition that the batch decoder speeds up."""
+
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from worker.messages import formats, shapes
+from worker.messages.fields import Fields
+from worker.messages.formats import Document
+from worker.messages.refusals import Code, RefusalError
+from worker.messages.values import as_group, as_id, as_kept, as_label, as_text
+
+MAX_MESSAGE_BYTES = 4 * 2**20
+
+
+class Post(msgspec.Struct, gc=False):
+    id: str | None
+    text: str
+    label: str | None
+    group: str | None
+    kept: dict[str, Any] | None
+
+
+class AnyShape:
+    def __init__(self, fields: Fields, admits: Callable[[str], bool], bare_text: bool) -> None:
+        self._fields = fields
+        self._admits = admits
+        self._bare_text = bare_text
+        self._label_field = fields.label_field or "label"
+        paths = (fields.text_field, self._label_field, fields.id_field, *fields.extras)
+        self._parse_outline = msgspec.json.Decoder(shapes.outline(filter(None, paths))).decode
+
+    def read(self, value: bytes | None) -> Post | None:
+        """The message's post, or None for a message to skip. Raises only `RefusalError`."""
+        if value is None:
+            return None
+        if len(value) > MAX_MESSAGE_BYTES:
+            problem = f"the message has {len(value):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}"
+            raise RefusalError(Code.TOO_LARGE, problem)
+        try:
+            document = self._parse(value)
+            return None if document is None else self._find_post(document)
+        except RecursionError:
+            raise RefusalError(Code.TOO_DEEP, "the message is nested too deeply") from None
+
+    def _parse(self, value: bytes) -> Document | None:
+        try:
+            document: Document | str | None = self._parse_outline(value)
+        except ValueError:
+            document = formats.parse(value)
+        if not isinstance(document, str):
+            return document
+        if not self._bare_text:
+            raise RefusalError(Code.NOT_AN_OBJECT, "this is not a JSON object")
+        return {self._fields.text_field or "text": document}
+
+    def _find_post(self, message: Document) -> Post | None:
+        """Open envelopes until one holds a text."""
+        path = self._fields.text_field
+        layers: list[Document] = []
+        layer: Document | None = message
+        while layer is not None:
+            layers.append(layer)
+            text = shapes.at_path(layer, path) if path else shapes.text_of(layer, message)
+            if text is not None:
+                return self._post(text, layers)
+            layer = shapes.unwrap(layer)
+        if shapes.is_notice(layers[-1]) and _first(layers, self._label_field) is None:
+            return None
+        problem = f"there is no text in the field {path or 'text'!r}; --text-field names another"
+        raise RefusalError(Code.NO_TEXT, problem)
+
+    def _post(self, text: object, layers: list[Document]) -> Post:
+        fields = self._fields
+        if fields.id_field:
+            post_id = _first(layers, fields.id_field)
+        elif (post_id := shapes.id_of(layers[-1])) is None:
+            post_id = _first(layers, "id")
+        return Post(
+            as_id(post_id),
+            as_text(text),
+            as_label(_first(layers, self._label_field), self._admits),
+            as_group(_first(layers, fields.slice_by)) if fields.slice_by else None,
+            as_kept({path: _first(layers, path) for path in fields.keep}) if fields.keep else None,
+        )
+
+
+def _first(layers: list[Document], path: str) -> Any:
+    """The value at `path` in the outermost layer that has one."""
+    for layer in layers:
+        if (value := shapes.at_path(layer, path)) is not None:
+            return value
+    return None

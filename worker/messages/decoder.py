@@ -1,0 +1,93 @@
+"""Turns a batch of messages into rows, skips and failures."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import repeat
+from typing import Any, NamedTuple
+
+from worker.messages.any_shape import AnyShape, Post
+from worker.messages.fields import Fields
+from worker.messages.flat_shape import FlatShape
+from worker.messages.refusals import Failure, RefusalError
+from worker.messages.rows import Rows
+from worker.messages.values import as_group, as_label, clean_column
+
+__all__ = ["Decoded", "Decoder", "Failure"]
+
+
+class Decoded(NamedTuple):
+    """Each message is in exactly one of the three."""
+
+    rows: Rows
+    skipped: int
+    failures: list[Failure]
+
+
+class Decoder:
+    """Decodes each message by itself: its outcome never depends on its neighbours.
+
+    >>> Decoder(Fields()).decode([b'{"id": 7, "text": "hi"}', None, b"bare words"]).rows.texts
+    ['hi', 'bare words']
+    """
+
+    def __init__(
+        self,
+        fields: Fields,
+        admits: Callable[[str], bool] = lambda label: True,
+        *,
+        bare_text: bool = True,
+    ) -> None:
+        self._fields = fields
+        self._as_label = partial(as_label, admits=admits)
+        self._flat = FlatShape(fields)
+        self._any = AnyShape(fields, admits, bare_text)
+
+    def decode(self, values: Sequence[bytes | None]) -> Decoded:
+        """Never raises. Every string in the result can be encoded as UTF-8."""
+        structs, misfits = self._flat.read(values)
+        rows, refused = self._flat_rows(structs)
+        failures = []
+        dropped = []
+        for position in sorted([*misfits, *refused]):
+            try:
+                post = self._any.read(values[position])
+            except RefusalError as refusal:
+                failures.append(refusal.at(position))
+                post = None
+            if post is None:
+                dropped.append(position)
+            else:
+                _fill(rows, position, post)
+        if dropped:
+            usable = [True] * len(values)
+            for position in dropped:
+                usable[position] = False
+            rows = rows.select(usable)
+        return Decoded(rows, len(dropped) - len(failures), failures)
+
+    def _flat_rows(self, structs: list[Any]) -> tuple[Rows, list[int]]:
+        """The structs as columns, and the positions whose label is refused."""
+        fields, flat = self._fields, self._flat
+        column = partial(flat.column, structs)
+        ids = column(flat.id_key)
+        if int in set(map(type, ids)):
+            ids = [None if value is None else str(value) for value in ids]
+        labels, refused = clean_column(column(flat.label_key), self._as_label)
+        rows = Rows(range(len(structs)), ids, column(flat.text_key), labels)
+        if fields.slice_by:
+            rows.groups, _ = clean_column(column(fields.slice_by), as_group)
+            rows.group_field = fields.slice_by
+        if fields.keep:
+            kept_values = zip(*map(column, fields.keep), strict=True)
+            rows.kept = list(map(dict, map(zip, repeat(fields.keep), kept_values)))
+        return rows, list(refused)
+
+
+def _fill(rows: Rows, position: int, post: Post) -> None:
+    rows.ids[position] = post.id
+    rows.texts[position] = post.text
+    rows.labels[position] = post.label
+    if rows.groups:
+        rows.groups[position] = post.group
+    if rows.kept and post.kept:
+        rows.kept[position] = post.kept

@@ -1,0 +1,83 @@
+"""Writes predictions, and the messages that `send` publishes, as JSON or msgpack."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import repeat
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+
+from worker.messages.rows import Rows
+
+if TYPE_CHECKING:
+    from model_store.predictions import Predictions
+
+Format = Literal["json", "msgpack"]
+Columns = dict[str, Iterable[Any]]
+
+_NEEDS_ESCAPING = re.compile(r'["\\\x00-\x1f]')
+
+
+class Encoder:
+    def __init__(self, format: Format = "json") -> None:
+        self._encode = _encoding(format)
+
+    def encode(self, rows: Rows, predictions: "Predictions", sources: Sequence[str]) -> list[bytes]:
+        """One prediction for each row, with no line end."""
+        if not rows:
+            return []
+        classes, probabilities = predictions.classes, predictions.probabilities
+        columns: Columns = {
+            "id": rows.ids,
+            "label": repeat(None),
+            "confidence": repeat(None),
+            "probabilities": repeat({}),
+            "model": repeat(int(predictions.version)),
+            "source": sources,
+        }
+        if classes:
+            columns["label"] = map(classes.__getitem__, predictions.best.tolist())
+            columns["confidence"] = probabilities.max(axis=1).tolist()
+            by_class = dict(zip(classes, probabilities.T.tolist(), strict=True))
+            columns["probabilities"] = _objects(by_class)
+        for name, column in _kept_columns(rows).items():
+            columns[f"input_{name}" if name in columns else name] = column
+        return list(map(self._encode, _objects(columns)))
+
+
+def encode_messages(rows: Rows, labelled: bool, format: Format = "json") -> list[bytes]:
+    """The rows in the plain shape, with their labels or without, and their other fields."""
+    others = _kept_columns(rows)
+    if rows.group_field and rows.groups:
+        others.setdefault(rows.group_field, rows.groups)
+    if "label" in others:  # Under that name it would be learned.
+        others["input_label"] = others.pop("label")
+    columns: Columns = {"id": rows.ids, "text": rows.texts}
+    if labelled:
+        columns["label"] = rows.labels
+    columns |= {name: column for name, column in others.items() if name not in columns}
+    return list(map(_encoding(format), _objects(columns)))
+
+
+def _encoding(format: Format) -> Callable[[Any], bytes]:
+    return (msgspec.json.Encoder() if format == "json" else msgspec.msgpack.Encoder()).encode
+
+
+def _kept_columns(rows: Rows) -> Columns:
+    return {name: map(itemgetter(name), rows.kept) for name in rows.kept[0]} if rows.kept else {}
+
+
+def _objects(columns: Columns) -> Iterator[Any]:
+    """An object for each row of the columns."""
+    return map(_object_type(tuple(columns)), *columns.values())
+
+
+@lru_cache(maxsize=16)
+def _object_type(keys: tuple[str, ...]) -> Callable[..., Any]:
+    """A struct, which is several times quicker than a dict, if msgspec allows its keys."""
+    if any(map(_NEEDS_ESCAPING.search, keys)):
+        return lambda *values: dict(zip(keys, values, strict=True))
+    names = {f"_{at}": key for at, key in enumerate(keys)}
+    return msgspec.defstruct("Object", list(names), rename=names, gc=False)

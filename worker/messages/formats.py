@@ -1,0 +1,75 @@
+"""From a message's bytes to a document, in whichever way the producer serialised it."""
+
+import json
+import re
+from typing import Any
+
+import msgpack
+
+from worker.messages.refusals import Code, RefusalError, kind_of
+
+Document = dict[Any, Any]
+
+_MSGPACK_MAP = re.compile(rb"[\x80-\x8f]|[\xde\xdf][\x00-\x7f]")
+_REGISTRY_PREFIX = re.compile(rb"\x00.{4}", re.DOTALL)
+_BINARY = re.compile("^\ufffd|[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+# What a serialiser writes, rightly or wrongly, as against a tweet that opens with a bracket.
+_SERIALISED = re.compile(
+    r"""(?:b?['"]|Struct)?+ (?: \{\s*+(?:u?[\\"'{}]|\w++\s*+[:=]|$) | \[\s*+(?:[{\["']|$) )""",
+    re.VERBOSE,
+)
+# Not strict: hand-built JSON often has raw line breaks in its strings.
+_FORGIVING_JSON = json.JSONDecoder(strict=False)
+
+
+def is_msgpack(value: bytes | None) -> bool:
+    return bool(value and _MSGPACK_MAP.match(value))
+
+
+def parse(value: bytes) -> Document | str | None:
+    """The message's object, its bare text, or None if it is empty."""
+    if is_msgpack(value):
+        return _parse_msgpack(value)
+    if prefix := _REGISTRY_PREFIX.match(value):
+        value = value[prefix.end() :]
+        if not value.startswith(b'{"') and not re.match(rb'\{\s+"', value):
+            problem = "the message looks like Avro or Protobuf; send JSON or msgpack"
+            raise RefusalError(Code.UNKNOWN_FORMAT, problem)
+    return parse_text(value.decode("utf-8-sig", errors="replace"))
+
+
+def parse_text(text: str) -> Document | str | None:
+    if not (text := text.strip()):
+        return None
+    try:
+        parsed = _FORGIVING_JSON.decode(text)
+    except ValueError as error:
+        if _SERIALISED.match(text):
+            raise RefusalError(Code.INVALID_JSON, f"this is not valid JSON: {error}") from None
+        if _BINARY.search(text):
+            problem = "the message is binary data; send JSON, msgpack or UTF-8 text"
+            raise RefusalError(Code.UNKNOWN_FORMAT, problem) from None
+        return text
+    if parsed is None or isinstance(parsed, dict):
+        return parsed
+    if isinstance(parsed, str):
+        return parse_text(parsed) if _SERIALISED.match(parsed.lstrip()) else parsed
+    problem = f"the JSON is {kind_of(parsed)}; it must be one object with a text field"
+    raise RefusalError(Code.NOT_AN_OBJECT, problem)
+
+
+def _parse_msgpack(value: bytes) -> Document:
+    try:
+        document: Document = msgpack.unpackb(
+            value, unicode_errors="replace", strict_map_key=False, timestamp=1, ext_hook=_no_value
+        )
+    except msgpack.StackError:
+        raise RecursionError from None
+    except (ValueError, TypeError) as error:
+        problem = f"this is not valid msgpack: {str(error) or 'unknown type byte'}"
+        raise RefusalError(Code.INVALID_MSGPACK, problem) from None
+    return document
+
+
+def _no_value(code: int, data: bytes) -> None:
+    """An extension type means something only to its producer."""

@@ -1,0 +1,52 @@
+"""Decoded messages, held as columns so that a batch costs no Python call per message."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+from operator import not_
+from typing import Any, Self
+
+
+@dataclass(slots=True)
+class Rows:
+    """Parallel columns. A label is never the empty string."""
+
+    positions: Sequence[int]
+    """Each row's index in the decoded batch, or its number in a file, counted from 1."""
+    ids: list[str | None]
+    texts: list[str]
+    labels: list[str | None]
+    groups: list[str | None] | None = None
+    """The values of `group_field`."""
+    kept: list[dict[str, Any]] | None = None
+    group_field: str | None = None
+    file: str = ""
+    """The base name of the file that the rows came from, if any."""
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def select(self, mask: Sequence[object]) -> Self:
+        """The rows whose entry in `mask` is true."""
+        return replace(
+            self,
+            positions=list(compress(self.positions, mask)),
+            ids=list(compress(self.ids, mask)),
+            texts=list(compress(self.texts, mask)),
+            labels=list(compress(self.labels, mask)),
+            groups=self.groups and list(compress(self.groups, mask)),
+            kept=self.kept and list(compress(self.kept, mask)),
+        )
+
+    def split(self) -> tuple[Self, Self]:
+        """The labelled rows and the unlabelled ones."""
+        if not any(self.labels):
+            return self.select(()), self
+        if all(self.labels):
+            return self, self.select(())
+        return self.select(self.labels), self.select(list(map(not_, self.labels)))
+
+    def places(self) -> list[str]:
+        """FILENAME:ROW for each row of a file."""
+        file = self.file
+        return [f"{file}:{row}" for row in self.positions]
