@@ -44,9 +44,9 @@ def fold_scores(
     board: Record = boards[0]
     detector, ledger = board.detector, board.ledger
     for row in range(len(actual)):
-        label, guess, version = np.int64(actual[row]), np.int64(predicted[row]), versions[row]
+        label, guess, version = int(actual[row]), int(predicted[row]), int(versions[row])
         if len(times_ms):
-            ledger.last_label_ms = max(ledger.last_label_ms, times_ms[row])
+            ledger.last_label_ms = times_ms[row]
         note_label(ledger, label, guess, version)
         if guess < 0:
             continue
@@ -67,8 +67,7 @@ def fold_scores(
 def _slide_recent_window(board: Record, actual: int, predicted: int, confidence: float) -> None:
     slot = board.scored % RECENT_LABELS
     if board.scored >= RECENT_LABELS:
-        leaving = np.int64(board.recent_actual[slot]), np.int64(board.recent_predicted[slot])
-        count(board.detector.recent, *leaving, -1)
+        count(board.detector.recent, board.recent_actual[slot], board.recent_predicted[slot], -1)
     board.recent_actual[slot] = actual
     board.recent_predicted[slot] = predicted
     board.recent_confidence[slot] = confidence

@@ -1,0 +1,174 @@
+"""Where the loop reports what it does, and where the HTTP threads read it."""
+
+import copy
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.explain import Explanation, explain
+from model_store.live.report import Report
+from model_store.model import Model
+from model_store.predictions import Predictions
+from worker.monitoring.histogram import Histogram
+from worker.monitoring.signals import Signals
+
+STALL_SECONDS = 120.0
+PULSE_SECONDS = 1.0
+PULSES_KEPT = 300
+OUTCOMES = ("labelled", "classified", "skipped", "dead_letter")
+
+
+@dataclass
+class Activity:
+    """What this process has done since it started."""
+
+    messages: dict[str, int] = field(default_factory=lambda: dict.fromkeys(OUTCOMES, 0))
+    signals: Signals = field(default_factory=Signals)
+    batch_seconds: Histogram = field(default_factory=Histogram)
+    latency_seconds: Histogram = field(default_factory=Histogram)
+    snapshot_seconds: Histogram = field(default_factory=Histogram)
+    input_lag: int = 0
+    journal_lag: int = 0
+    last_snapshot_time: float | None = None
+    snapshot_failures: int = 0
+    kafka_failures: int = 0
+    expired_messages: int = 0
+
+
+@dataclass(frozen=True)
+class ModelReading:
+    version: int
+    preset: str
+    vocabulary: int
+    features_seen: int
+    pruned_features: int
+    repeats: int
+    corrections: int
+    rejections: int
+    report: Report
+
+    @classmethod
+    def of(cls, model: Model) -> "ModelReading":
+        return cls(
+            model.version,
+            model.settings.preset,
+            model.vocabulary_size,
+            model.features_seen,
+            model.pruned_features,
+            model.repeats,
+            model.corrections,
+            model.rejections,
+            Report(model.scoreboard, model.classes),
+        )
+
+
+@dataclass(frozen=True)
+class Pulse:
+    time: float
+    messages: int
+    input_lag: int
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A copy of everything, for a scrape or a page to work on with no lock held."""
+
+    alive: bool
+    ready: bool
+    model: ModelReading | None
+    activity: Activity
+    pulses: list[Pulse]
+
+
+class Monitor:
+    """The loop holds `lock` while it changes or uses the model; `model()` is None until loaded."""
+
+    def __init__(self, model: Callable[[], Model | None], lock: threading.Lock) -> None:
+        self.ready = False
+        self._model = model
+        self._model_lock = lock
+        self._activity = Activity()
+        self._pulses: deque[Pulse] = deque(maxlen=PULSES_KEPT)
+        self._lock = threading.Lock()
+        self._last_turn = time.monotonic()
+        self._next_pulse = self._last_turn
+
+    @property
+    def alive(self) -> bool:
+        return time.monotonic() - self._last_turn < STALL_SECONDS
+
+    def turned(self) -> None:
+        self._last_turn = time.monotonic()
+        if self._last_turn >= self._next_pulse:
+            self._next_pulse = self._last_turn + PULSE_SECONDS
+            with self._lock:
+                messages = sum(self._activity.messages.values())
+                self._pulses.append(Pulse(time.time(), messages, self._activity.input_lag))
+
+    def batch(
+        self,
+        *,
+        labelled: int,
+        classified: int,
+        skipped: int,
+        dead_letters: int,
+        seconds: float,
+        input_times_ms: NDArray[np.int64],
+    ) -> None:
+        """Count a committed batch. Kafka gives -1 for a message with no timestamp."""
+        waited = np.maximum(time.time() - input_times_ms[input_times_ms >= 0] / 1000, 0.0)
+        counts = (labelled, classified, skipped, dead_letters)
+        with self._lock:
+            for outcome, count in zip(OUTCOMES, counts, strict=True):
+                self._activity.messages[outcome] += count
+            self._activity.batch_seconds.observe(np.array([seconds]))
+            self._activity.latency_seconds.observe(waited)
+
+    def predicted(
+        self, predictions: Predictions, groups: Sequence[str | None] | None = None
+    ) -> None:
+        with self._lock:
+            self._activity.signals.add(predictions, groups)
+
+    def lag(self, input_messages: int, journal_records: int) -> None:
+        with self._lock:
+            self._activity.input_lag = input_messages
+            self._activity.journal_lag = journal_records
+
+    def snapshot_written(self, seconds: float) -> None:
+        with self._lock:
+            self._activity.snapshot_seconds.observe(np.array([seconds]))
+            self._activity.last_snapshot_time = time.time()
+
+    def snapshot_failed(self) -> None:
+        with self._lock:
+            self._activity.snapshot_failures += 1
+
+    def kafka_failed(self) -> None:
+        with self._lock:
+            self._activity.kafka_failures += 1
+
+    def input_expired(self, count: int) -> None:
+        with self._lock:
+            self._activity.expired_messages += count
+
+    def read(self) -> Reading:
+        # Before the model: a worker that turns ready in between must not vouch for an older one.
+        ready = self.ready
+        with self._model_lock:
+            model = self._model()
+            model_reading = None if model is None else ModelReading.of(model)
+        with self._lock:
+            activity, pulses = copy.deepcopy(self._activity), list(self._pulses)
+        return Reading(self.alive, ready, model_reading, activity, pulses)
+
+    def explain(self, text: str) -> Explanation | None:
+        """None until the model has learned something."""
+        with self._model_lock:
+            model = self._model()
+            return explain(model, text) if model is not None and model.classes else None
