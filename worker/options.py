@@ -1,8 +1,11 @@
 """The options of the commands that talk to Kafka, declared once."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
+
+from model_store.errors import TallybirdError
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +37,21 @@ class Topics:
     partitions: int = 6
     """Partitions of an input or output topic that has to be created."""
 
+    def __post_init__(self) -> None:
+        names = [*set(self.input), self.output, self.journal_topic, self.dead_letter_topic]
+        for name in names:
+            if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name):
+                raise TallybirdError(
+                    f"{name!r} cannot name a topic; use letters, digits, '.', '_' and '-'"
+                )
+            if names.count(name) > 1:
+                raise TallybirdError(
+                    f"the topic {name} has two roles, so the worker would read what it writes; "
+                    "give --input, --output, --journal and --dead-letters a topic each"
+                )
+        if not self.input or self.partitions < 1:
+            raise TallybirdError("at least one --input, with at least one partition, is needed")
+
     @property
     def journal_topic(self) -> str:
         return self.journal or f"{self.group}.journal"
@@ -51,3 +69,7 @@ class Serving:
     """Seconds between snapshots of a model that has changed."""
     http: str = "127.0.0.1:9877"
     """The address of /metrics, /healthz, /readyz and the status page."""
+
+    def __post_init__(self) -> None:
+        if not self.snapshot_every > 0:
+            raise TallybirdError("--snapshot-every must be a number of seconds above 0")

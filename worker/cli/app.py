@@ -5,10 +5,15 @@ from collections.abc import Callable
 import click
 
 from worker.cli.command import Command
+from worker.cli.journal_commands import journal, rebuild, reset_mark, restore
+from worker.cli.stream_commands import broker, doctor, run, send
 
 SECTIONS: dict[str, list[Callable[..., int | None]]] = {
-    "Run on Kafka": [],
-    "Try it locally": [],
+    "Run on Kafka": [run, send, doctor],
+    "Undo mistakes": [journal, rebuild, restore, reset_mark],
+    "Try it locally": [
+        broker,
+    ],
     "Work on files": [],
     "Judge a model": [],
 }

@@ -115,7 +115,7 @@ class Writer(ABC):
     def commit(
         self, outputs: Iterable[Outgoing], offsets: Mapping[Partition, int], membership: object
     ) -> None:
-        """Write outputs and input offsets in one transaction. A failure may still have committed."""
+        """Write outputs and input offsets in one transaction, which may commit and still raise."""
 
     @abstractmethod
     def close(self) -> None:

@@ -13,15 +13,21 @@ from model_store.errors import TallybirdError
 from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Partition, Reader, Writer
 from worker.clients.kafka_python import failures
 from worker.clients.properties import Properties, for_kafka_python, read_properties
-from worker.options import Connection
+from worker.options import Connection, Topics
 
 # Kafka's default for max.message.bytes, less a little; never exceeded, even where allowed.
 _MAX_RECORD_BYTES = 1_000_000
 
 
+class UnreachableError(KafkaFailureError):
+    """No broker accepted a connection."""
+
+
 class Topic(NamedTuple):
     id: bytes
     partitions: list[Partition]
+    permissions: list[str]
+    """What this user may do with it, such as READ and WRITE."""
 
 
 def choose_client(connection: Connection) -> str:
@@ -46,18 +52,20 @@ def _properties(connection: Connection) -> Properties:
 class Cluster:
     """Metadata always goes through kafka-python, on a connection that no long fetch blocks."""
 
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, group: str = Topics.group) -> None:
+        self.group = group
         self.client = choose_client(connection)
         self._adapter = importlib.import_module(f"worker.clients.{self.client.replace('-', '_')}")
         self._properties = _properties(connection)
         self.address = self._properties["bootstrap.servers"]
+        self.user = self._properties.get("sasl.username", "NAME")
         try:
             self._admin = KafkaAdminClient(
                 **for_kafka_python(self._properties),
                 request_timeout_ms=int(TIMEOUT_SECONDS * 1000),
             )
         except (errors.KafkaError, OSError, ValueError) as error:
-            raise KafkaFailureError(
+            raise UnreachableError(
                 f"cannot connect to Kafka at {self.address} ({error}); check --brokers and "
                 "--kafka-config, or start a local one with `tallybird broker`"
             ) from error
@@ -68,8 +76,8 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self._admin.close()
 
-    def reader(self, group: str | None = None) -> Reader:
-        reader: Reader = self._adapter.Reader(self._properties, group)
+    def reader(self, *, in_group: bool = False) -> Reader:
+        reader: Reader = self._adapter.Reader(self._properties, self.group, in_group)
         return reader
 
     def writer(self, max_bytes: int, transactional_id: str | None = None) -> Writer:
@@ -85,7 +93,11 @@ class Cluster:
             if error is errors.NoError:
                 numbers = sorted(each["partition_index"] for each in topic["partitions"])
                 identity = uuid.UUID(str(topic.get("topic_id") or uuid.UUID(int=0))).bytes
-                found[name] = Topic(identity, [Partition(name, number) for number in numbers])
+                found[name] = Topic(
+                    identity,
+                    [Partition(name, number) for number in numbers],
+                    topic.get("authorized_operations") or [],
+                )
             elif error is not errors.UnknownTopicOrPartitionError:
                 raise KafkaFailureError(
                     f"cannot use topic {name} ({error.__name__}); run `tallybird doctor`"
@@ -100,7 +112,9 @@ class Cluster:
         if found := self.topics([name]):
             return found[name]
         try:
-            self._admin.create_topics({name: {"num_partitions": partitions, "configs": config or {}}})
+            self._admin.create_topics(
+                {name: {"num_partitions": partitions, "configs": config or {}}}
+            )
         except errors.TopicAlreadyExistsError:
             pass
         except errors.BrokerResponseError as error:
@@ -110,6 +124,14 @@ class Cluster:
             ) from error
         self._admin.wait_for_topics([name], int(TIMEOUT_SECONDS * 1000))
         return self.topics([name])[name]
+
+    @failures()
+    def may_create(self, name: str) -> bool:
+        try:
+            self._admin.create_topics({name: {"num_partitions": 1}}, validate_only=True)
+        except errors.BrokerResponseError:
+            return False
+        return True
 
     @failures()
     def topic_config(self, name: str) -> dict[str, str]:
@@ -128,11 +150,6 @@ class Cluster:
     def ends(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
         """The position of a `read_committed` reader that has read everything."""
         return self._offsets(partitions, OffsetSpec.LATEST)
-
-    @failures()
-    def group_offsets(self, group: str) -> dict[Partition, int]:
-        offsets = self._admin.list_group_offsets(group)[group]
-        return {Partition(*key): each.offset for key, each in offsets.items() if each.offset >= 0}
 
     @failures()
     def _offsets(self, partitions: Sequence[Partition], spec: OffsetSpec) -> dict[Partition, int]:

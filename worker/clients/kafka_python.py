@@ -60,14 +60,14 @@ class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
 
 class Reader(base.Reader):
     @failures()
-    def __init__(self, properties: Properties, group: str | None) -> None:
+    def __init__(self, properties: Properties, group: str, in_group: bool) -> None:
         super().__init__()
         self._consumer = KafkaConsumer(
             **for_kafka_python(properties),
-            group_id=group,
+            group_id=group if in_group else None,
             isolation_level="read_committed",
             enable_auto_commit=False,
-            auto_offset_reset="earliest" if group else "none",
+            auto_offset_reset="earliest" if in_group else "none",
             allow_auto_create_topics=False,
             partition_assignment_strategy=[RoundRobinPartitionAssignor],
             session_timeout_ms=int(properties["session.timeout.ms"]),

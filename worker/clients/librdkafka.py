@@ -54,19 +54,19 @@ def _run(messages: list[Any]) -> Run:
 
 class Reader(base.Reader):
     @_failures()
-    def __init__(self, properties: Properties, group: str | None) -> None:
+    def __init__(self, properties: Properties, group: str, in_group: bool) -> None:
         super().__init__()
         self._consumer = Consumer(
             _config(properties, without=_PRODUCER_ONLY)
             | {
-                # confluent-kafka insists on a group; one that is never joined costs nothing.
-                "group.id": group or "tallybird.reader",
+                # Required even outside the group, and checked against the user's permissions.
+                "group.id": group,
                 "group.protocol": "classic",
                 "partition.assignment.strategy": "roundrobin",
                 "isolation.level": "read_committed",
                 "enable.auto.commit": False,
                 "enable.auto.offset.store": False,
-                "auto.offset.reset": "earliest" if group else "error",
+                "auto.offset.reset": "earliest" if in_group else "error",
                 "check.crcs": True,
                 "fetch.wait.max.ms": 100,
                 "fetch.queue.backoff.ms": 10,
@@ -201,6 +201,7 @@ class Writer(base.Writer):
         for messages in outputs:
             # No delivery reports: librdkafka refuses to commit after a failed send.
             self._produce(messages, None)
+        self._flush()
         self._producer.send_offsets_to_transaction(positions, membership, TIMEOUT_SECONDS)
         self._producer.commit_transaction(TIMEOUT_SECONDS)
 

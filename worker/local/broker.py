@@ -3,6 +3,7 @@
 import base64
 import logging
 import os
+import signal
 import socket
 import subprocess
 import time
@@ -96,10 +97,10 @@ class Broker:
             self.stop()
             raise
 
-    def stop(self) -> None:
+    def stop(self, *, abruptly: bool = False) -> None:
         if self._process is None:
             return
-        self._process.terminate()
+        self._process.send_signal(signal.SIGKILL if abruptly else signal.SIGTERM)
         try:
             self._process.wait(_STOP_SECONDS)
         except subprocess.TimeoutExpired:

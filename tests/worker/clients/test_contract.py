@@ -1,0 +1,215 @@
+"""One contract for both clients, against the real broker."""
+
+import time
+from contextlib import ExitStack, closing
+from types import SimpleNamespace
+
+import pytest
+from confluent_kafka import murmur2
+
+from tests.support import wait_until
+from worker.clients.base import KafkaFailureError, Outgoing, Partition
+from worker.clients.cluster import Cluster
+from worker.options import Connection
+
+
+@pytest.fixture
+def kafka(pipeline, client, tmp_path):
+    """Clients that are closed afterwards, and evicted after two seconds without a poll."""
+    pipeline.create(pipeline.input)
+    pipeline.create(pipeline.output)
+    config = tmp_path / "kafka.properties"
+    config.write_text("session.timeout.ms=2000\nmax.poll.interval.ms=2000\n")
+    connection = Connection(brokers=pipeline.address, client=client, kafka_config=config)
+    with ExitStack() as stack:
+        cluster = stack.enter_context(Cluster(connection, pipeline.group))
+
+        def member():
+            reader = stack.enter_context(closing(cluster.reader(in_group=True)))
+            reader.subscribe([pipeline.input])
+            return reader
+
+        def reader_at(offset):
+            reader = stack.enter_context(closing(cluster.reader()))
+            reader.assign(Partition(pipeline.input, 0), offset)
+            return reader
+
+        yield SimpleNamespace(
+            cluster=cluster,
+            member=member,
+            reader_at=reader_at,
+            writer=lambda identity=None, max_bytes=1_000_000: stack.enter_context(
+                closing(cluster.writer(max_bytes, identity))
+            ),
+            partition=Partition(pipeline.input, 0),
+        )
+
+
+def joined(*readers):
+    def all_assigned():
+        for reader in readers:
+            reader.poll(1, 0.01)
+        return all(reader.assignment is not None for reader in readers)
+
+    wait_until(all_assigned)
+    return readers[0]
+
+
+def values(reader, count):
+    found = []
+
+    def enough():
+        found.extend(value for run in reader.poll(100, 0.05) for value in run.values)
+        return len(found) >= count
+
+    wait_until(enough)
+    return found
+
+
+def members(pipeline):
+    return (
+        pipeline.admin.describe_consumer_groups([pipeline.group])[pipeline.group].result().members
+    )
+
+
+def output(pipeline, *payloads):
+    return [Outgoing(pipeline.output, [None] * len(payloads), payloads)]
+
+
+def test_messages_keep_their_key_headers_and_time(kafka, pipeline):
+    headers = [("trace", b"1"), ("trace", b"2")]
+    now = int(time.time() * 1000) - 5
+    kafka.writer().send(Outgoing(pipeline.input, [b"k"], [b"v"], [headers], [now]))
+    reader = kafka.reader_at(0)
+    (run,) = wait_until(lambda: reader.poll(10, 0.1))
+    assert [column[0] for column in run[1:]] == [0, now, b"k", b"v", headers]
+
+
+def test_a_null_header_value_can_be_sent(kafka, pipeline):
+    kafka.writer().send(Outgoing(pipeline.input, [None], [b""], [[("empty", None)]]))
+    ((name, value),) = pipeline.read(pipeline.input)[0].headers()
+    assert (name, value or b"") == ("empty", b"")
+
+
+def test_keys_go_where_the_java_client_would_put_them(kafka, pipeline):
+    topic, keys = f"{pipeline.group}.wide", [b"key%d" % n for n in range(50)]
+    pipeline.create(topic, 7)
+    kafka.writer().send(Outgoing(topic, keys, keys))
+    placed = {message.key(): message.partition() for message in pipeline.read(topic)}
+    assert placed == {key: murmur2(key, 7) for key in keys}
+
+
+def test_appending_returns_consecutive_offsets(kafka):
+    writer = kafka.writer()
+    assert [writer.append(kafka.partition, b"x" * size) for size in (1, 900_000, 1)] == [0, 1, 2]
+
+
+@pytest.mark.parametrize("codec", ["gzip", "snappy", "lz4", "zstd"])
+def test_every_compression_codec_is_read(kafka, pipeline, codec):
+    payloads = [b"the same words again " * 50] * 20
+    pipeline.produce(payloads, config={"compression.type": codec})
+    assert values(kafka.reader_at(0), 20) == payloads
+
+
+def test_aborted_messages_are_unseen_and_markers_leave_no_lag(kafka, pipeline):
+    producer = pipeline.producer(**{"transactional.id": pipeline.group})
+    producer.init_transactions()
+    for payload in (b"aborted", b"kept", b"aborted too"):
+        producer.begin_transaction()
+        producer.produce(pipeline.input, payload)
+        producer.flush()
+        producer.commit_transaction() if payload == b"kept" else producer.abort_transaction()
+    reader = kafka.reader_at(0)
+    assert values(reader, 1) == [b"kept"]
+    wait_until(lambda: reader.poll(10, 0.05) or reader.position(kafka.partition) == 6)
+    assert (
+        reader.position(kafka.partition) == kafka.cluster.ends([kafka.partition])[kafka.partition]
+    )
+    assert len(pipeline.read(pipeline.input, "read_uncommitted")) == 3
+
+
+def test_a_new_group_starts_at_the_earliest_offset_and_never_commits_alone(kafka, pipeline):
+    pipeline.produce([b"early"])
+    reader = kafka.member()
+    assert values(reader, 1) == [b"early"]
+    reader.close()
+    assert kafka.member().committed([kafka.partition]) == {}
+
+
+def test_outside_a_group_an_offset_out_of_range_is_a_failure(kafka, pipeline):
+    pipeline.produce([b"gone", b"kept"])
+    pipeline.truncate(pipeline.input, 1)
+    with pytest.raises(KafkaFailureError):
+        values(kafka.reader_at(0), 1)
+
+
+def test_outputs_and_offsets_commit_together(kafka, pipeline):
+    reader = joined(kafka.member())
+    writer = kafka.writer(pipeline.group)
+    writer.commit(output(pipeline, b"a", b"b"), {kafka.partition: 2}, reader.membership())
+    assert reader.committed([kafka.partition]) == {kafka.partition: 2}
+    assert [message.value() for message in pipeline.wait_for(pipeline.output, 2)] == [b"a", b"b"]
+
+
+def test_a_member_evicted_for_a_slow_poll_cannot_commit(kafka, pipeline):
+    reader, writer = joined(kafka.member()), kafka.writer(pipeline.group)
+    polled_under = reader.membership()
+    wait_until(lambda: not members(pipeline))
+    for membership in (lambda: polled_under, reader.membership):
+        with pytest.raises(KafkaFailureError):
+            writer.commit(output(pipeline, b"zombie"), {kafka.partition: 1}, membership())
+        writer = kafka.writer(pipeline.group)
+    assert pipeline.read(pipeline.output, "read_uncommitted")
+    assert pipeline.read(pipeline.output) == []
+
+
+def test_a_batch_from_before_a_rebalance_cannot_commit(kafka, pipeline):
+    first = joined(kafka.member())
+    polled_under, rebalances = first.membership(), first.rebalances
+    second = kafka.member()
+    wait_until(lambda: joined(first, second).rebalances > rebalances)
+    with pytest.raises(KafkaFailureError):
+        kafka.writer(pipeline.group).commit([], {kafka.partition: 1}, polled_under)
+
+
+def test_a_refused_send_fails_the_transaction_and_its_offsets_stay_out(kafka, pipeline):
+    small = f"{pipeline.group}.small"
+    pipeline.create(small, config={"max.message.bytes": "1000"})
+    reader = joined(kafka.member())
+    too_large = [*output(pipeline, b"lost"), Outgoing(small, [None], [b"x" * 5000])]
+    with pytest.raises(KafkaFailureError):
+        kafka.writer(pipeline.group).commit(too_large, {kafka.partition: 9}, reader.membership())
+    other = Partition(pipeline.output, 0)
+    reader.poll(1, 0)
+    kafka.writer(pipeline.group).commit(output(pipeline, b"next"), {other: 1}, reader.membership())
+    assert reader.committed([kafka.partition, other]) == {other: 1}
+    assert [message.value() for message in pipeline.wait_for(pipeline.output, 1)] == [b"next"]
+
+
+def test_a_refused_send_outside_a_transaction_is_a_failure(kafka, pipeline):
+    small = f"{pipeline.group}.small"
+    pipeline.create(small, config={"max.message.bytes": "1000"})
+    with pytest.raises(KafkaFailureError):
+        kafka.writer().send(Outgoing(small, [None], [b"x" * 5000]))
+
+
+def test_seeking_and_resuming_neither_skip_nor_repeat(kafka, pipeline):
+    payloads = [b"%d" % n for n in range(300)]
+    pipeline.produce(payloads)
+    reader = kafka.member()
+    values(reader, 300)
+    reader.pause(kafka.partition)
+    reader.resume(kafka.partition)
+    reader.seek(kafka.partition, 100)
+    assert reader.position(kafka.partition) <= 100
+    assert values(reader, 200) == payloads[100:]
+
+
+def test_a_recreated_topic_has_a_new_id(kafka, pipeline):
+    before = kafka.cluster.topics([pipeline.input])[pipeline.input].id
+    pipeline.delete(pipeline.input)
+    assert kafka.cluster.topics([pipeline.input]) == {}
+    pipeline.create(pipeline.input)
+    after = kafka.cluster.topics([pipeline.input])[pipeline.input].id
+    assert len(after) == 16
+    assert after != before

@@ -1,0 +1,87 @@
+import contextlib
+import math
+
+import msgpack
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from model_store.errors import TallybirdError
+from worker.journal import records
+from worker.journal.ledger import Ledger, Lineage
+from worker.journal.ranges import Range
+from worker.journal.records import Labelled, Parcel, Source
+
+seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
+SOURCES = [Source("tweets", bytes(16), number) for number in range(3)]
+
+
+def record_of(places, text="text"):
+    count = len(places)
+    indexes, offsets = [index for index, _ in places], [offset for _, offset in places]
+    return Labelled(
+        SOURCES, indexes, offsets, [0] * count, [None] * count, [text] * count, ["a"] * count
+    )
+
+
+def new_ledger():
+    return Ledger("journal", bytes(16), 0, Lineage(Parcel("p", 0, 1, 1, b"sum"), 2, ((3, 4),)))
+
+
+VALID = records.encode(record_of([(0, 1), (1, 2)]))
+
+
+@seeded
+@given(st.binary(max_size=40), st.integers(0, len(VALID)), st.integers(0, 8))
+def test_arbitrary_bytes_are_folded_or_cleanly_refused(junk, at, dropped):
+    for value in (junk, VALID[:at] + junk, VALID[:at] + junk[:2] + VALID[at + dropped :]):
+        ledger = new_ledger()
+        with contextlib.suppress(TallybirdError):
+            admitted = ledger.admit(0, records.decode(value))
+            assert ledger.seen == len(admitted or ())
+
+
+def test_a_record_is_plain_msgpack():
+    name, version, body = msgpack.unpackb(VALID)
+    assert (name, version, body["type"], body["offsets"]) == ("tallybird", 1, "examples", [1, 2])
+
+
+def test_packing_keeps_every_example_in_order_within_the_limit():
+    record = record_of([(0, offset) for offset in range(500)], "x" * 100)
+    record.texts[7] = "y" * 4000
+    packed = list(records.pack(record, 5000))
+    assert max(len(value) for _, value in packed) <= 5000
+    assert [t for _, value in packed for t in records.decode(value).texts] == record.texts
+
+
+@seeded
+@given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 5), st.integers(1, 6)), max_size=12))
+def test_replays_from_any_earlier_offset_are_admitted_once(writes):
+    ledger, ends, admitted = new_ledger(), [0, 0, 0], []
+    for position, (index, rewind, count) in enumerate(writes):
+        start = max(0, ends[index] - rewind)
+        ends[index] = max(ends[index], start + count)
+        new = ledger.admit(position, record_of([(index, start + n) for n in range(count)]))
+        admitted += zip(new.source_indexes, new.offsets, strict=True)
+        restored = Ledger.from_origin(msgpack.unpackb(msgpack.packb(ledger.to_origin())))
+        assert restored == ledger
+    assert sorted(admitted) == [(index, n) for index in range(3) for n in range(ends[index])]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("5..9", (5, 9, False)),
+        ("5..", (5, math.inf, False)),
+        ("..1970-01-01T01:00:01+01:00", (-math.inf, 1000, True)),
+        ("1970-01-01T00:00:01.5Z..1970-01-01 00:01", (1500, 60_000, True)),
+    ],
+)
+def test_ranges_are_versions_or_times(text, expected):
+    assert Range.parse(text) == expected
+
+
+@pytest.mark.parametrize("text", ["5", "9..5", "1..2..3", "20270102..2027-01-03", "a..b"])
+def test_a_bad_range_is_refused(text):
+    with pytest.raises(TallybirdError, match="range"):
+        Range.parse(text)

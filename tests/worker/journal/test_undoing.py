@@ -1,0 +1,125 @@
+"""`journal`, `rebuild` and `restore`, with workers running."""
+
+import json
+import shutil
+import threading
+
+from tests.pipeline import labelled, unlabelled
+from tests.support import wait_until
+
+
+def mislabelled(count, start):
+    wrong = {"good": "bad", "bad": "fine", "fine": "good"}
+    return [each | {"label": wrong[each["label"]]} for each in labelled(count, start)]
+
+
+def exported(pipeline, *options):
+    return list(map(json.loads, pipeline.command("journal", *options).stdout.splitlines()))
+
+
+def settle(pipeline, worker, count):
+    """Stop the worker once it has folded all there is; return its digest."""
+    pipeline.produce(unlabelled(1, start=count))
+    pipeline.predictions(count)
+    worker.stop()
+    return pipeline.inspect()["digest"]
+
+
+def test_wrong_labels_are_noticed_found_and_undone_under_traffic(each_pipeline):
+    pipeline = each_pipeline
+    workers = [pipeline.launch(store=store) for store in "ab"]
+    pipeline.create(pipeline.input, 6, exist_ok=True)
+    for batch, version in [(labelled(6000), 6000), (mislabelled(5000, 100_000), 11_000)]:
+        assert not any(worker.metric("tallybird_drift_events_total") for worker in workers)
+        pipeline.produce(batch)
+        for worker in workers:
+            worker.wait_version(version)
+    assert all(worker.metric("tallybird_drift_events_total") for worker in workers)
+
+    meanwhile, promoted = [], threading.Event()
+
+    def keep_labelling():
+        while not promoted.wait(0.02):
+            meanwhile.extend(labelled(10, start=6000 + len(meanwhile)))
+            pipeline.produce(meanwhile[-10:])
+
+    traffic = threading.Thread(target=keep_labelling)
+    traffic.start()
+    try:
+        wrong = [line["version"] for line in exported(pipeline) if len(line["id"]) == 7]
+        pipeline.command("rebuild", "--skip", f"{min(wrong)}..{max(wrong)}", "--promote")
+    finally:
+        promoted.set()
+        traffic.join()
+
+    digest = pipeline.learned_digest(labelled(6000) + meanwhile)
+    for worker in workers:
+        worker.wait_version(11_000 + len(meanwhile) + 1)
+        assert worker.metric("tallybird_drift_active") == 0
+    for worker in workers:
+        worker.stop()
+    assert [pipeline.inspect(store)["digest"] for store in "ab"] == [digest, digest]
+
+
+def test_a_skipped_range_stays_skipped_until_asked_for(pipeline):
+    pipeline.create(pipeline.input)
+    worker = pipeline.start()
+    for batch, moment in [
+        (labelled(30), 1_000),
+        (labelled(30, 30), 2_000),
+        (labelled(30, 60), 3_000),
+    ]:
+        pipeline.produce(batch, timestamp=1_700_000_000_000 + moment)
+    worker.wait_version(90)
+    lines = exported(pipeline, "--range", "31..60")
+    assert len(lines) == 30
+    assert lines[0] == labelled(1, 30)[0] | {
+        "version": 31,
+        "time": "2023-11-14T22:13:22.000Z",
+        "source": f"{pipeline.input}/0/30",
+        "outcome": "learned",
+    }
+    pipeline.command("rebuild", "--skip", f"{lines[0]['time']}..{lines[-1]['time']}", "--promote")
+    pipeline.command("rebuild", "--preset", "plain", "--promote")
+    kept = labelled(30) + labelled(30, 60)
+    assert settle(pipeline, worker, 1) == pipeline.learned_digest(kept, "--preset", "plain")
+    pipeline.command("rebuild", "--unskip", "31..60", "--store", "again")
+    everything = pipeline.learned_digest(labelled(90), "--preset", "plain")
+    assert pipeline.inspect("again")["digest"] == everything
+    assert "matches no" in pipeline.command("rebuild", "--skip", "500..", check=False).stderr
+
+
+def test_a_rollback_sets_later_labels_aside_and_versions_still_rise(pipeline):
+    worker = pipeline.start("--snapshot-every", 0.1)
+    pipeline.produce(labelled(30))
+    wait_until(lambda: list(worker.store.glob("*.msgpack")) and pipeline.inspect()["version"] == 30)
+    shutil.copytree(worker.store, pipeline.folder / "yesterday")
+    pipeline.produce(mislabelled(20, 30))
+    worker.wait_version(50)
+    confusions = worker.metric("tallybird_confusion_total")
+    assert "sets aside 20 later labels" in pipeline.command("restore", "yesterday").stdout
+    worker.wait_version(51)
+    assert worker.metric("tallybird_confusion_total") == confusions
+    pipeline.produce(labelled(10, 50))
+    worker.wait_version(61)
+    digest = pipeline.learned_digest(labelled(30) + labelled(10, 50))
+    assert settle(pipeline, worker, 1) == digest
+    pipeline.command("rebuild", "--store", "store")
+    assert pipeline.inspect("store/rebuilt")["digest"] == digest
+
+
+def test_a_rebuild_keeps_an_imported_model_or_says_why_it_cannot(pipeline):
+    worker = pipeline.start()
+    file = pipeline.folder / "examples.jsonl"
+    file.write_text("".join(json.dumps(message) + "\n" for message in labelled(60)))
+    pipeline.command("learn", file, "--store", "files")
+    pipeline.command("restore", "files")
+    pipeline.produce(labelled(30, 60))
+    worker.wait_version(91)
+    pipeline.command("rebuild", "--skip", "62..91", "--alpha", 0.5, "--store", "less")
+    assert pipeline.inspect("less")["digest"] == pipeline.inspect("files")["digest"]
+    refused = pipeline.command("rebuild", "--preset", "plain", check=False)
+    assert "--journal-only" in refused.stderr
+    pipeline.command("rebuild", "--preset", "plain", "--journal-only", "--promote")
+    digest = pipeline.learned_digest(labelled(30, 60), "--preset", "plain")
+    assert settle(pipeline, worker, 1) == digest

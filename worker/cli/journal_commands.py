@@ -1,0 +1,109 @@
+"""The commands that read the journal or change the model through it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from model_store.errors import TallybirdError
+from worker.cli.options import GivenSettings, Storage
+from worker.cli.terminal import note
+from worker.options import Connection, Topics
+
+if TYPE_CHECKING:
+    from worker.journal.topic import Journal
+
+
+@contextmanager
+def _opened(connection: Connection, topics: Topics, *, create: bool = False) -> Iterator["Journal"]:
+    from worker.clients.cluster import Cluster
+    from worker.journal.topic import Journal
+
+    with (
+        Cluster(connection, topics.group) as cluster,
+        Journal(cluster, topics.journal_topic, create=create) as opened,
+    ):
+        yield opened
+
+
+def journal(
+    connection: Connection,
+    topics: Topics,
+    range: Annotated[str, "Only these examples: FROM..TO, in versions or times."] = "..",
+) -> None:
+    """Export the labelled examples as JSON Lines.
+
+    Each line has the model's version after the example, its time, source and outcome.
+    """
+    from worker.journal.export import export
+    from worker.journal.ranges import Range
+
+    within = Range.parse(range)
+    with _opened(connection, topics) as opened:
+        sys.stdout.buffer.writelines(export(opened, within))
+
+
+def rebuild(
+    connection: Connection,
+    topics: Topics,
+    storage: Storage,
+    given: GivenSettings,
+    skip: Annotated[tuple[str, ...], "Leave out FROM..TO, in versions or times; repeatable."] = (),
+    unskip: Annotated[tuple[str, ...], "Take back a range that was left out before."] = (),
+    journal_only: Annotated[bool, "Leave out a model that was imported from files."] = False,
+    promote: Annotated[bool, "Put the result in service on every worker."] = False,
+) -> None:
+    """Fold the journal again, with other settings or a range left out.
+
+    Workers keep running. Ranges left out before stay out. The result is saved in --store or,
+    if that holds another model, in its subfolder `rebuilt`.
+    """
+    from worker.journal import rebuild as folding
+    from worker.journal.ranges import Range
+    from worker.journal.restore import publish
+
+    ranges = [[Range.parse(text) for text in texts] for texts in (skip, unskip)]
+    with _opened(connection, topics) as opened:
+        snapshot, examples, skipped = folding.rebuild(opened, given, *ranges, journal_only)
+        path = folding.save(snapshot, storage.store)
+        print(f"Rebuilt from {examples:,} examples, leaving out {skipped:,}: {path}")
+        if promote:
+            publish(opened, snapshot)
+            print("Promoted. Labels that arrived meanwhile are replayed onto it.")
+        else:
+            note("Not in service; to put it there, give that file to `tallybird restore`.")
+
+
+def restore(snapshot: Path, /, connection: Connection, topics: Topics) -> None:
+    """Put a snapshot in service on every worker.
+
+    SNAPSHOT is a file, or a folder for its newest. Labels that the snapshot has not learned are
+    set aside, not deleted: `rebuild --unskip` takes them back.
+    """
+    from model_store.snapshots.store import load
+
+    from worker.journal import restore as restoring
+
+    loaded = load(snapshot)
+    with _opened(connection, topics, create=True) as opened:
+        set_aside = restoring.restore(opened, loaded)
+    print(f"Restored version {loaded.model.version:,}; that sets aside {set_aside:,} later labels.")
+
+
+def reset_mark(partition: str, /, connection: Connection, topics: Topics) -> None:
+    """Learn again from an input whose offsets went backwards.
+
+    PARTITION is TOPIC/NUMBER. Use it only when a worker asks for it.
+    """
+    from worker.clients.cluster import Cluster
+    from worker.journal.records import ResetMark, Source
+
+    name, _, number = partition.rpartition("/")
+    with Cluster(connection, topics.group) as cluster:
+        found = cluster.topics([name]).get(name) if name else None
+    if found is None or partition not in map(str, found.partitions):
+        raise TallybirdError(f"there is no partition {partition}; write TOPIC/NUMBER")
+    with _opened(connection, topics) as opened:
+        opened.append(ResetMark(Source(name, found.id, int(number))))
+    print(f"Reset the mark of {partition}.")

@@ -1,0 +1,119 @@
+"""The commands that run on Kafka."""
+
+import signal
+import threading
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated
+
+from click import FloatRange, IntRange
+
+from model_store.errors import TallybirdError
+from worker.cli.options import GivenSettings, Output, Storage
+from worker.cli.terminal import note, printable
+from worker.messages.fields import Fields
+from worker.options import Connection, Serving, Topics
+
+
+def _stop_on_signals() -> threading.Event:
+    stopping = threading.Event()
+
+    def stop(number: int, _: object) -> None:
+        # A second signal ends the process at once, which loses nothing either.
+        signal.signal(number, signal.SIG_DFL)
+        # Not from here: the interrupted code may hold the event's lock.
+        threading.Thread(target=stopping.set).start()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, stop)
+    return stopping
+
+
+def run(
+    connection: Connection,
+    topics: Topics,
+    storage: Storage,
+    serving: Serving,
+    fields: Fields,
+    output: Output,
+    given: GivenSettings,
+) -> None:
+    """Learn from labelled messages and classify the others.
+
+    Start as many workers as you like with one --group. SIGTERM stops one cleanly.
+    """
+    stopping = _stop_on_signals()
+    from model_store.snapshots.store import Store
+
+    from worker.messages.encoder import Encoder
+    from worker.stream.worker import Worker
+
+    store, encoder = Store(storage.store), Encoder(output.output_format)
+    Worker(connection, topics, serving, fields, given, store, encoder, stopping).run()
+
+
+def send(
+    files: list[Path],
+    /,
+    connection: Connection,
+    fields: Fields,
+    output: Output,
+    topic: Annotated[str, "The topic to publish to; created if it is missing."] = Topics.input[0],
+    unlabelled: Annotated[bool, "Drop the labels, so that the rows are classified."] = False,
+    rate: Annotated[
+        float | None, "Messages a second. Default: no limit.", FloatRange(min=0, min_open=True)
+    ] = None,
+) -> None:
+    """Publish the rows of files as messages."""
+    from worker.clients.cluster import Cluster
+    from worker.files.reader import read_rows
+    from worker.messages.encoder import encode_messages
+    from worker.stream.sender import send_paced
+
+    batches = (
+        (rows.ids, encode_messages(rows, not unlabelled, output.output_format))
+        for rows in read_rows(files, fields, need_labels=False, ignore_labels=unlabelled)
+    )
+    with Cluster(connection) as cluster:
+        cluster.ensure_topic(topic, Topics.partitions)
+        with closing(cluster.writer(cluster.max_bytes(topic))) as writer:
+            note(f"Sent {send_paced(writer, topic, batches, rate):,} messages to {topic}.")
+
+
+def doctor(connection: Connection, topics: Topics, fields: Fields) -> int:
+    """Check that a worker can run on this cluster.
+
+    Checks the connection, topics, journal, group and transactions, decodes a few messages, and
+    prints what an administrator must create and grant. It changes nothing.
+    """
+    from worker.clients.cluster import Cluster
+    from worker.stream.doctor import administrator_commands, examine
+
+    with Cluster(connection, topics.group) as cluster:
+        is_fine = True
+        for finding in examine(cluster, topics, fields):
+            is_fine &= finding.is_fine
+            verdict = "ok  " if finding.is_fine else "FAIL"
+            print(printable(f"{verdict}  {finding.subject}: {finding.detail}"), flush=True)
+        print("\nWhere a worker may not create topics, an administrator runs:\n")
+        print(*administrator_commands(cluster, topics), sep="\n")
+    return 0 if is_fine else 1
+
+
+def broker(
+    port: Annotated[int, "The port to listen on, at 127.0.0.1.", IntRange(1, 65535)] = 9092,
+    dir: Annotated[Path, "The folder for Kafka's data and log."] = Path("kafka-data"),
+) -> None:
+    """Run a local Apache Kafka, with no Docker.
+
+    The first run downloads Kafka from Maven Central. It stays in the foreground until Ctrl-C.
+    """
+    from worker.local.broker import KAFKA_VERSION, Broker
+
+    stopping = _stop_on_signals()
+    signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))
+    with Broker(dir, port) as kafka:
+        note(f"Apache Kafka {KAFKA_VERSION} is ready at {kafka.address}; data in {dir}.")
+        while not stopping.wait(0.5):
+            if not kafka.running:
+                raise TallybirdError(f"Kafka stopped by itself; its log is {kafka.log_file}")

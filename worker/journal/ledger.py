@@ -1,0 +1,72 @@
+"""The part of the fold that needs no model: how far it has read, and what it has seen."""
+
+from typing import Any, Self
+
+import msgspec
+import numpy as np
+from msgspec import Struct, field
+
+from model_store.errors import TallybirdError
+from worker.journal.records import Labelled, Parcel, Record, ResetMark, Source
+
+# The first and last of a run of examples, numbered from 1 in journal order.
+Span = tuple[int, int]
+
+
+class Lineage(Struct, frozen=True):
+    """What a model is made of: an imported snapshot, plus later examples, less those skipped."""
+
+    base: Parcel | None = None
+    since: int = 0
+    """How many examples came before the base."""
+    skips: tuple[Span, ...] = ()
+
+
+class Ledger(Struct):
+    """Stored in each snapshot as its origin."""
+
+    journal: str
+    """The journal's UUID."""
+    topic_id: bytes
+    position: int
+    """The offset of the next record to fold."""
+    lineage: Lineage
+    seen: int = 0
+    """How many examples have passed the marks."""
+    marks: dict[Source, int] = field(default_factory=dict)
+    """The high-water mark of each source: the offset of its last example."""
+    settings: list[dict[str, Any]] = field(default_factory=list)
+    """All the settings that the journal has had."""
+    rebuilt: bool = False
+    """True for a model from `rebuild`, which is not the one in service."""
+
+    def admit(self, offset: int, record: Record | None) -> Labelled | None:
+        """Move past one record; return those of its examples that lie above the marks."""
+        self.position = offset + 1
+        if isinstance(record, ResetMark):
+            self.marks.pop(record.source, None)
+        if not isinstance(record, Labelled):
+            return None
+        indexes, offsets = np.array(record.source_indexes, int), np.array(record.offsets, int)
+        marks = np.array([self.marks.get(source, -1) for source in record.sources], int)
+        fresh = np.flatnonzero(offsets > marks[indexes])
+        np.maximum.at(marks, indexes, offsets)
+        self.marks.update(zip(record.sources, marks.tolist(), strict=True))
+        self.seen += len(fresh)
+        return record if len(fresh) == len(record) else record.take(fresh.tolist())
+
+    def to_origin(self) -> dict[str, Any]:
+        # Marks go as pairs: most msgpack readers refuse a map whose keys are arrays.
+        fields = msgspec.structs.asdict(self) | {"marks": list(self.marks.items())}
+        origin: dict[str, Any] = msgspec.to_builtins(fields, builtin_types=[bytes])
+        return origin
+
+    @classmethod
+    def from_origin(cls, origin: dict[str, Any]) -> Self:
+        try:
+            marks = {tuple(source): mark for source, mark in origin["marks"]}
+            return msgspec.convert(origin | {"marks": marks}, cls)
+        except (KeyError, TypeError, ValueError) as error:
+            raise TallybirdError(
+                f"the snapshot's place in its journal cannot be read ({error}); use another"
+            ) from error

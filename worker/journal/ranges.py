@@ -1,0 +1,48 @@
+"""Ranges of examples as users write them: FROM..TO, in versions or in times."""
+
+import math
+from datetime import UTC, datetime
+from typing import NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.errors import TallybirdError
+from worker.journal.replica import Folded
+
+
+class Range(NamedTuple):
+    """Both ends are included, and either may be left open."""
+
+    first: float
+    last: float
+    of_times: bool
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        ends = [end.strip() for end in text.split("..")]
+        of_times = not all(end.isdecimal() for end in ends if end)
+        try:
+            first, last = ((_milliseconds if of_times else int)(e) if e else None for e in ends)
+        except ValueError:
+            raise TallybirdError(
+                f"cannot read the range {text!r}; write two versions, as in 1001..6000, or two "
+                "times, as in 2027-01-02T09:00Z..2027-01-02T09:30Z"
+            ) from None
+        parsed = cls(
+            -math.inf if first is None else first, math.inf if last is None else last, of_times
+        )
+        if parsed.first > parsed.last:
+            raise TallybirdError(f"the range {text!r} ends before it starts; swap its ends")
+        return parsed
+
+    def covers(self, folded: Folded) -> NDArray[np.bool_]:
+        values = np.array(folded.examples.times) if self.of_times else folded.versions()
+        return (self.first <= values) & (values <= self.last)
+
+
+def _milliseconds(text: str) -> int:
+    if text.isdecimal():
+        raise ValueError("a version beside a time")
+    moment = datetime.fromisoformat(text)
+    return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)

@@ -1,0 +1,127 @@
+"""The journal's records: `["tallybird", version, body]` in msgpack."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Annotated, Self
+
+import msgspec
+from msgspec import Meta, Struct
+
+from model_store.errors import TallybirdError
+
+# Covers the layout below and the rules of the fold: whatever would make two workers disagree.
+FOLD_VERSION = 1
+_SIGNATURE = msgspec.msgpack.encode(("tallybird", 0, 0))[:-2]
+
+Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
+
+
+class Source(Struct, frozen=True, array_like=True):
+    """An input partition. The id tells a recreated topic from its namesake."""
+
+    topic: str
+    topic_id: bytes
+    partition: int
+
+
+class Labelled(Struct, tag="examples"):
+    """Labelled messages as columns. Offsets rise within each source."""
+
+    sources: list[Source]
+    source_indexes: list[int]
+    offsets: list[Int64]
+    times: list[Int64]
+    ids: list[str | None]
+    texts: list[str]
+    labels: list[str]
+    groups: list[str | None] | None = None
+
+    def __post_init__(self) -> None:
+        if any(len(column) != len(self) for column in self._columns()):
+            raise ValueError("its columns differ in length")
+        if not set(self.source_indexes).issubset(range(len(self.sources))):
+            raise ValueError("it names a source that it does not list")
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def take(self, rows: Sequence[int]) -> Self:
+        columns = (list(map(column.__getitem__, rows)) for column in self._columns())
+        return type(self)(self.sources, *columns)
+
+    def _columns(self) -> list[list]:  # type: ignore[type-arg]
+        return [column for column in msgspec.structs.astuple(self)[1:] if column is not None]
+
+
+class Chunk(Struct, tag="chunk"):
+    """A piece of a snapshot. It changes nothing until a `Restore` names its parcel."""
+
+    parcel: str
+    index: int
+    data: bytes
+
+
+class Parcel(Struct, frozen=True):
+    """Where the chunks of one snapshot lie in the journal."""
+
+    id: str
+    start: int
+    end: int
+    count: int
+    sha256: bytes
+
+
+class Restore(Struct, tag="restore"):
+    """Replace the model, and with it the settings and the lexicon."""
+
+    parcel: Parcel
+    provenance: str
+    """The UUID of the snapshot's journal or, for a model learned from files, its digest."""
+    begins: str | None = None
+    """The UUID of the journal that this record begins. Only the first such record counts."""
+
+
+class ResetMark(Struct, tag="reset-mark"):
+    """Forget how far a source has been learned, after its offsets went backwards."""
+
+    source: Source
+
+
+Record = Labelled | Chunk | Restore | ResetMark
+
+_envelopes = msgspec.msgpack.Decoder(tuple[str, int, msgspec.Raw])
+_bodies: msgspec.msgpack.Decoder[Record] = msgspec.msgpack.Decoder(Record)
+
+
+def encode(record: Record) -> bytes:
+    return msgspec.msgpack.encode(("tallybird", FOLD_VERSION, record))
+
+
+def decode(value: bytes | None) -> Record | None:
+    """None for a message that Tallybird did not write, so that a stray one stops nobody."""
+    if not value or not value.startswith(_SIGNATURE):
+        return None
+    try:
+        _, version, body = _envelopes.decode(value)
+        if version != FOLD_VERSION:
+            raise TallybirdError(
+                f"the journal holds a record of version {version}, and this Tallybird reads "
+                f"version {FOLD_VERSION}; upgrade it"
+            )
+        return _bodies.decode(body)
+    except (ValueError, RecursionError, msgspec.MsgspecError) as error:
+        raise TallybirdError(
+            f"the journal holds a damaged record ({error}); put a snapshot in service on a new "
+            "--journal with `tallybird restore`"
+        ) from error
+
+
+def pack(labelled: Labelled, max_bytes: int) -> Iterator[tuple[Labelled, bytes]]:
+    """The examples, in order, as records that fit, each with its encoding."""
+    value = encode(labelled)
+    if len(value) <= max_bytes or len(labelled) == 1:
+        yield labelled, value
+        return
+    pieces = min(len(labelled), int(1.2 * len(value) / max_bytes) + 1)
+    for start, end in pairwise(len(labelled) * piece // pieces for piece in range(pieces + 1)):
+        yield from pack(labelled.take(range(start, end)), max_bytes)

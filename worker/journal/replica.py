@@ -1,0 +1,111 @@
+"""The fold: a model kept equal to a prefix of the journal."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple, Self
+
+import msgspec
+import numpy as np
+from model_store.model import Model
+from model_store.snapshots.format import Capture, capture, decode
+from numpy.typing import NDArray
+
+from model_store.errors import TallybirdError
+from model_store.examples import Examples, Outcome
+from worker.journal.ledger import Ledger, Lineage
+from worker.journal.records import Labelled, Record, Restore
+from worker.journal.topic import Journal
+
+log = logging.getLogger(__name__)
+
+
+class Folded(NamedTuple):
+    """The new examples of one record, and what became of each."""
+
+    examples: Labelled
+    outcomes: NDArray[np.uint8]
+    first_version: int
+    """The model's version before them."""
+
+    def versions(self) -> NDArray[np.int64]:
+        """The model's version after each example."""
+        applied = np.isin(self.outcomes, (Outcome.LEARNED, Outcome.CORRECTED))
+        return self.first_version + np.cumsum(applied, dtype=np.int64)
+
+
+class Replica:
+    def __init__(self, model: Model, ledger: Ledger) -> None:
+        self.model = model
+        self.ledger = ledger
+        self.lock: AbstractContextManager[object] = nullcontext()
+        """Held while the model learns, for those who read it from another thread."""
+
+    @classmethod
+    def at_beginning(cls, journal: Journal) -> Self:
+        if (beginning := journal.beginning()) is None:
+            raise TallybirdError(f"the journal {journal.name} is empty; no worker has used it")
+        offset, record = beginning
+        model, origin = _unpack(journal, record)
+        ledger = Ledger(str(record.begins), journal.topic_id, offset + 1, Lineage())
+        if model.version:
+            model.succeed(Model(model.settings, model.lexicon))
+            ledger.lineage = Lineage(record.parcel)
+        ledger.marks = origin.marks if origin else {}
+        ledger.settings = [model.settings.as_dict()]
+        return cls(model, ledger)
+
+    def capture(self) -> Capture:
+        with self.lock:
+            return capture(self.model, self.ledger.to_origin())
+
+    def fold(self, journal: Journal, offset: int, record: Record | None) -> Folded | None:
+        """Apply the record at the ledger's position."""
+        if record is None:
+            log.warning("Ignored a foreign message at offset %d of %s", offset, journal.name)
+        elif isinstance(record, Restore) and not record.begins:
+            self._restore(journal, offset, record)
+        labelled = self.ledger.admit(offset, record)
+        return self.learn(labelled) if labelled else None
+
+    def follow(self, journal: Journal) -> Iterator[Folded]:
+        """Fold up to the journal's present end."""
+        for offset, record in journal.read(self.ledger.position):
+            if folded := self.fold(journal, offset, record):
+                yield folded
+
+    def learn(self, new: Labelled) -> Folded:
+        with self.lock:
+            version = self.model.version
+            examples = Examples(new.texts, new.labels, new.ids, new.groups, new.times)
+            return Folded(new, self.model.learn(examples), version)
+
+    def _restore(self, journal: Journal, offset: int, record: Restore) -> None:
+        """Whatever can fail comes before the first change, so a retry starts clean."""
+        model, origin = _unpack(journal, record)
+        ledger = self.ledger
+        if origin is None or origin.journal != ledger.journal:
+            ledger.lineage = Lineage(record.parcel, since=ledger.seen)
+            # What the snapshot learned from these inputs must not be learned again.
+            for source, mark in origin.marks.items() if origin else ():
+                ledger.marks[source] = max(mark, ledger.marks.get(source, -1))
+        elif origin.rebuilt:
+            promoted = Replica(model, origin)
+            for later in journal.read(origin.position, offset):
+                if labelled := origin.admit(*later):
+                    promoted.learn(labelled)
+            ledger.lineage = origin.lineage
+        else:
+            skips = (*origin.lineage.skips, (origin.seen + 1, ledger.seen))
+            ledger.lineage = msgspec.structs.replace(origin.lineage, skips=skips)
+        if model.settings.as_dict() not in ledger.settings:
+            ledger.settings.append(model.settings.as_dict())
+        with self.lock:
+            model.succeed(self.model)
+            self.model = model
+        log.info("The journal restores a snapshot as version %d", model.version)
+
+
+def _unpack(journal: Journal, record: Restore) -> tuple[Model, Ledger | None]:
+    snapshot = decode(journal.read_parcel(record.parcel))
+    return snapshot.model, Ledger.from_origin(snapshot.origin) if snapshot.origin else None

@@ -1,0 +1,179 @@
+"""The journal as a Kafka topic: one partition, kept for ever."""
+
+import hashlib
+import time
+import uuid
+from collections import deque
+from collections.abc import Iterator, Mapping
+from contextlib import closing
+from functools import cached_property
+from typing import Self
+
+from model_store.errors import TallybirdError
+from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Partition, Writer
+from worker.clients.cluster import Cluster, Topic
+from worker.journal import records
+from worker.journal.records import Chunk, Labelled, Parcel, Record, Restore
+
+REQUIRED_CONFIG = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
+# The longest example that the decoder lets through must fit in one record.
+_MIN_RECORD_BYTES = 500_000
+_FRAMING_BYTES = 10_000
+_RECORDS_A_POLL = 16
+
+
+def journal_faults(topic: Topic, config: Mapping[str, str]) -> list[str]:
+    """What would make this topic lose or reorder examples."""
+    if not config:
+        return ["its retention cannot be checked without the DescribeConfigs permission"]
+    faults = [
+        f"{name} is {config.get(name)}, not {value}"
+        for name, value in REQUIRED_CONFIG.items()
+        if config.get(name) != value
+    ]
+    if int(config.get("max.message.bytes", _MIN_RECORD_BYTES)) < _MIN_RECORD_BYTES:
+        faults.append(f"max.message.bytes is below {_MIN_RECORD_BYTES}")
+    if len(topic.partitions) != 1:
+        faults.append(f"it has {len(topic.partitions)} partitions, not 1")
+    return faults
+
+
+class Tail:
+    """Reads the journal forwards, on one connection."""
+
+    def __init__(self, cluster: Cluster, partition: Partition, start: int) -> None:
+        self._partition = partition
+        self._reader = cluster.reader()
+        self._reader.assign(partition, start)
+        self._fetched: deque[tuple[int, bytes | None]] = deque()
+        self._position = start
+
+    def read(self, start: int, end: int) -> Iterator[tuple[int, Record | None]]:
+        """The records from `start` up to `end`. `start` never falls from one call to the next."""
+        if start > self._position + _RECORDS_A_POLL:
+            self._reader.seek(self._partition, start)
+            self._position = start
+        while start < end and (self._fetched or self._fetch(end)):
+            offset, value = self._fetched[0]
+            if offset >= end:
+                return
+            self._fetched.popleft()
+            if offset >= start:
+                yield offset, records.decode(value)
+
+    def close(self) -> None:
+        self._reader.close()
+
+    def _fetch(self, end: int) -> bool:
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while self._position < end and not self._fetched:
+            if time.monotonic() > deadline:
+                raise KafkaFailureError(f"timed out reading the journal {self._partition.topic}")
+            for run in self._reader.poll(_RECORDS_A_POLL, 0.2):
+                self._fetched.extend(zip(run.offsets, run.values, strict=True))
+            self._position = max(self._position, self._reader.position(self._partition))
+        return bool(self._fetched)
+
+
+class Journal:
+    """With `create`, a missing topic is made and an existing one is checked before any write."""
+
+    def __init__(self, cluster: Cluster, name: str, *, create: bool) -> None:
+        self.name = name
+        self.partition = Partition(name, 0)
+        self._cluster = cluster
+        self._open_writer: Writer | None = None
+        if create:
+            topic = cluster.ensure_topic(name, 1, REQUIRED_CONFIG)
+            if faults := journal_faults(topic, cluster.topic_config(name)):
+                raise TallybirdError(
+                    f"the journal {name} is unsafe: {'; '.join(faults)}. Change the topic, or "
+                    "name another with --journal"
+                )
+        elif found := cluster.topics([name]):
+            topic = found[name]
+        else:
+            raise TallybirdError(f"there is no journal {name}; check --group or --journal")
+        self.topic_id = topic.id
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._open_writer:
+            self._open_writer.close()
+
+    def start(self) -> int:
+        return self._cluster.starts([self.partition])[self.partition]
+
+    def end(self) -> int:
+        return self._cluster.ends([self.partition])[self.partition]
+
+    def require_from(self, offset: int) -> None:
+        if offset < (first := self.start()):
+            raise TallybirdError(
+                f"the journal {self.name} has lost its records before offset {first}, and no "
+                "snapshot here covers them; use a --store that does, or `tallybird restore` one "
+                "on a new --journal"
+            )
+
+    def tail(self, start: int) -> Tail:
+        return Tail(self._cluster, self.partition, start)
+
+    def read(self, start: int, end: int | None = None) -> Iterator[tuple[int, Record | None]]:
+        """The records from `start` up to `end`, by default the present end."""
+        self.require_from(start)
+        with closing(self.tail(start)) as tail:
+            yield from tail.read(start, self.end() if end is None else end)
+
+    def beginning(self) -> tuple[int, Restore] | None:
+        """The record that began the journal, with its offset. None while the journal is new."""
+        for offset, record in self.read(0):
+            if isinstance(record, Restore) and record.begins:
+                return offset, record
+            if not isinstance(record, Chunk):
+                raise TallybirdError(
+                    f"the topic {self.name} holds messages but is no Tallybird journal; "
+                    "name another with --journal"
+                )
+        return None
+
+    def append(self, record: Record) -> int:
+        return self._writer.append(self.partition, records.encode(record))
+
+    def append_examples(self, labelled: Labelled) -> Iterator[tuple[int, Labelled]]:
+        """Each record is acknowledged before the next is sent, so a failure leaves no gap."""
+        for record, value in records.pack(labelled, self._max_bytes - _FRAMING_BYTES):
+            yield self._writer.append(self.partition, value), record
+
+    def append_parcel(self, data: bytes) -> Parcel:
+        identity, size = uuid.uuid4().hex, self._max_bytes - _FRAMING_BYTES
+        offsets = [
+            self.append(Chunk(identity, index, data[start : start + size]))
+            for index, start in enumerate(range(0, len(data), size))
+        ]
+        checksum = hashlib.sha256(data).digest()
+        return Parcel(identity, offsets[0], offsets[-1] + 1, len(offsets), checksum)
+
+    def read_parcel(self, parcel: Parcel) -> bytes:
+        chunks = {
+            record.index: record.data
+            for _, record in self.read(parcel.start, parcel.end)
+            if isinstance(record, Chunk) and record.parcel == parcel.id
+        }
+        data = b"".join(chunks[index] for index in sorted(chunks))
+        if len(chunks) != parcel.count or hashlib.sha256(data).digest() != parcel.sha256:
+            raise TallybirdError(
+                f"the snapshot at offset {parcel.start} of the journal {self.name} is damaged; "
+                "`tallybird restore` a snapshot on a new --journal"
+            )
+        return data
+
+    @cached_property
+    def _max_bytes(self) -> int:
+        return self._cluster.max_bytes(self.name)
+
+    @property
+    def _writer(self) -> Writer:
+        self._open_writer = self._open_writer or self._cluster.writer(self._max_bytes)
+        return self._open_writer

@@ -1,0 +1,146 @@
+"""Checks that a worker could run here. They create no topic and write no message."""
+
+import shlex
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
+
+from model_store.errors import TallybirdError
+from worker.clients.base import TIMEOUT_SECONDS, Partition
+from worker.clients.cluster import Cluster, Topic
+from worker.journal.topic import REQUIRED_CONFIG, Journal, journal_faults
+from worker.messages.decoder import Decoder
+from worker.messages.fields import Fields
+from worker.options import Topics
+
+_SAMPLE_MESSAGES = 20
+_WRITE = ("Write", "DescribeConfigs")
+
+
+class Finding(NamedTuple):
+    subject: str
+    is_fine: bool
+    detail: str
+
+
+class _Need(NamedTuple):
+    topic: str
+    partitions: int
+    operations: tuple[str, ...]
+    config: tuple[tuple[str, str], ...] = ()
+
+
+def _needs(topics: Topics) -> list[_Need]:
+    return [
+        *(_Need(name, topics.partitions, ("Read",)) for name in topics.input),
+        _Need(topics.output, topics.partitions, _WRITE),
+        _Need(topics.dead_letter_topic, 1, _WRITE),
+        _Need(topics.journal_topic, 1, ("Read", *_WRITE), tuple(REQUIRED_CONFIG.items())),
+    ]
+
+
+def examine(cluster: Cluster, topics: Topics, fields: Fields) -> Iterator[Finding]:
+    yield Finding("connection", True, f"{cluster.address}, with {cluster.client}")
+    checks: dict[str, Callable[[], str]] = {
+        f"topic {need.topic}": partial(_check_topic, cluster, need) for need in _needs(topics)
+    }
+    checks["journal"] = partial(_check_journal, cluster, topics.journal_topic)
+    checks[f"group {topics.group}"] = partial(_check_group, cluster, topics)
+    checks["transactions"] = partial(_check_transactions, cluster)
+    for name in topics.input:
+        checks[f"messages in {name}"] = partial(_check_messages, cluster, name, fields)
+    for subject, check in checks.items():
+        try:
+            yield Finding(subject, True, check())
+        except TallybirdError as error:
+            yield Finding(subject, False, str(error))
+
+
+def administrator_commands(cluster: Cluster, topics: Topics) -> Iterator[str]:
+    """Shell lines that create every topic and grant every permission that a worker needs."""
+    server = ["--bootstrap-server", cluster.address]
+    grant = ["kafka-acls.sh", *server, "--add", "--allow-principal", f"User:{cluster.user}"]
+    for need in _needs(topics):
+        create = ["--create", "--if-not-exists", "--topic", need.topic]
+        config = [f"--config={name}={value}" for name, value in need.config]
+        yield shlex.join(
+            ["kafka-topics.sh", *server, *create, f"--partitions={need.partitions}", *config]
+        )
+    for need in _needs(topics):
+        operations = [f"--operation={operation}" for operation in need.operations]
+        yield shlex.join([*grant, *operations, f"--topic={need.topic}"])
+    yield shlex.join([*grant, "--operation=Read", f"--group={topics.group}"])
+    prefixed = [f"--transactional-id={topics.group}-", "--resource-pattern-type=prefixed"]
+    yield shlex.join([*grant, "--operation=Write", *prefixed])
+
+
+def _existing(cluster: Cluster, name: str) -> Topic:
+    if found := cluster.topics([name]):
+        return found[name]
+    raise TallybirdError(f"{name} does not exist")
+
+
+def _check_topic(cluster: Cluster, need: _Need) -> str:
+    if not cluster.topics([need.topic]) and cluster.may_create(need.topic):
+        return "missing; a worker will create it"
+    topic = _existing(cluster, need.topic)
+    granted = {permission.replace("_", "") for permission in topic.permissions}
+    if granted and (lacking := [each for each in need.operations if each.upper() not in granted]):
+        raise TallybirdError(f"this user lacks {' and '.join(lacking)}")
+    return f"partitions: {len(topic.partitions)}"
+
+
+def _check_journal(cluster: Cluster, name: str) -> str:
+    if not (found := cluster.topics([name])):
+        return "not begun yet"
+    if faults := journal_faults(found[name], cluster.topic_config(name)):
+        raise TallybirdError("; ".join(faults))
+    journal = Journal(cluster, name, create=False)
+    beginning = journal.beginning()
+    return f"{beginning[1].begins}, {journal.end()} records" if beginning else "not begun yet"
+
+
+def _check_group(cluster: Cluster, topics: Topics) -> str:
+    with closing(cluster.reader(in_group=True)) as reader:
+        reader.committed([Partition(topics.input[0], 0)])
+    return "its offsets can be read"
+
+
+def _check_transactions(cluster: Cluster) -> str:
+    cluster.writer(cluster.max_bytes(), f"{cluster.group}-doctor-{uuid.uuid4()}").close()
+    return "available"
+
+
+def _check_messages(cluster: Cluster, name: str, fields: Fields) -> str:
+    found = cluster.topics([name])
+    values = _latest_values(cluster, found[name]) if found else []
+    if not values:
+        return "none yet"
+    decoded = Decoder(fields, lambda _: True).decode(values)
+    examples, tweets = decoded.rows.split()
+    summary = (
+        f"of the last {len(values)}, {len(examples)} labelled, {len(tweets)} to classify, "
+        f"{decoded.skipped} to skip, {len(decoded.failures)} unreadable"
+    )
+    if decoded.failures:
+        summary += f" ({decoded.failures[0].message})"
+        if not decoded.rows:
+            raise TallybirdError(summary)
+    return summary
+
+
+def _latest_values(cluster: Cluster, topic: Topic) -> list[bytes | None]:
+    """A few messages from the end of the fullest partition."""
+    starts, ends = cluster.starts(topic.partitions), cluster.ends(topic.partitions)
+    partition = max(topic.partitions, key=lambda each: ends[each] - starts[each])
+    values: list[bytes | None] = []
+    if ends[partition] > starts[partition]:
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        with closing(cluster.reader()) as reader:
+            reader.assign(partition, max(starts[partition], ends[partition] - _SAMPLE_MESSAGES))
+            while reader.position(partition) < ends[partition] and time.monotonic() < deadline:
+                values += [v for run in reader.poll(_SAMPLE_MESSAGES, 0.2) for v in run.values]
+    return values

@@ -1,0 +1,54 @@
+"""Steps 2 and 3: a running worker's writes to the journal, and its fold."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from model_store.predictions import Predictions
+from worker.journal.records import Labelled
+from worker.journal.replica import Replica
+from worker.journal.topic import Journal
+
+_KEEP_ALIVE_SECONDS = 1.0
+
+
+class Follower:
+    """`on_progress` is told the lag after each record, and may raise to end a long catch-up."""
+
+    def __init__(
+        self, journal: Journal, replica: Replica, on_progress: Callable[[int], None]
+    ) -> None:
+        self._journal = journal
+        self._replica = replica
+        self._on_progress = on_progress
+        self._tail = journal.tail(replica.ledger.position)
+
+    def append(self, labelled: Labelled) -> dict[int, Labelled]:
+        """The records written, by offset."""
+        return dict(self._journal.append_examples(labelled))
+
+    def catch_up(
+        self, end: int, appended: Mapping[int, Labelled], keep_alive: Callable[[], None]
+    ) -> None:
+        """Fold up to `end` and through `appended`, which need not be read back."""
+        ledger = self._replica.ledger
+        end = max(end, max(appended, default=-1) + 1)
+        kept_alive = time.monotonic()
+        while (position := ledger.position) < end:
+            if position in appended:
+                self._replica.fold(self._journal, position, appended[position])
+            elif entry := next(self._tail.read(position, end), None):
+                self._replica.fold(self._journal, *entry)
+            else:
+                # Only the markers of somebody's stray transaction remain.
+                ledger.position = end
+            self._on_progress(end - ledger.position)
+            if time.monotonic() - kept_alive > _KEEP_ALIVE_SECONDS:
+                keep_alive()
+                kept_alive = time.monotonic()
+
+    def predict(self, texts: Sequence[str]) -> Predictions:
+        with self._replica.lock:
+            return self._replica.model.predict(texts)
+
+    def close(self) -> None:
+        self._tail.close()

@@ -1,0 +1,161 @@
+"""Step 1: the group's input, merged across partitions by time."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+
+import numpy as np
+
+from worker.clients.base import KafkaFailureError, Partition, Reader
+from worker.clients.cluster import Cluster
+from worker.stream.batch import Batch
+from worker.stream.lane import Lane
+
+# Large enough to make a transaction's cost vanish, small enough to finish well within its timeout.
+BATCH_MESSAGES = 20_000
+BATCH_BYTES = 16 << 20
+_WAITING_MESSAGES = 6 * BATCH_MESSAGES
+_WAITING_BYTES = 4 * BATCH_BYTES
+_POLL_SECONDS = 0.25
+_IDLE_SURVEY_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Intake:
+    """Hands on a message only when no assigned partition can still hold an older one.
+
+    Clients fetch a backlog in large pieces, partition by partition, which would let tweets run
+    ahead of the labels that were sent before them.
+    """
+
+    def __init__(
+        self,
+        cluster: Cluster,
+        reader: Reader,
+        topic_ids: Mapping[str, bytes],
+        journal: Partition,
+        on_expired: Callable[[int], None],
+    ) -> None:
+        self.journal_end = 0
+        """Measured after the messages of the last batch were fetched."""
+        self._cluster = cluster
+        self._reader = reader
+        self._topic_ids = topic_ids
+        self._journal = journal
+        self._on_expired = on_expired
+        self._lanes: dict[Partition, Lane] = {}
+        self._membership: object = None
+        self._rebalances = 0
+        self._surveyed = 0.0
+        self._has_more = False
+
+    @property
+    def lag(self) -> int:
+        return sum(lane.lag for lane in self._lanes.values())
+
+    def poll(self) -> Batch:
+        if self._has_more:
+            self.keep_alive()
+        else:
+            self._fetch(BATCH_MESSAGES, 0.02 if self._waiting() else _POLL_SECONDS)
+        if self._waiting() or time.monotonic() - self._surveyed > _IDLE_SURVEY_SECONDS:
+            self._survey()
+        runs = [lane.take(count) for lane, count in self._due() if count]
+        self._throttle()
+        return Batch(runs, self._topic_ids, self._membership)
+
+    def keep_alive(self) -> None:
+        """Stay in the group while the worker is busy with something else."""
+        self._fetch(1, 0)
+
+    def still_owns(self, batch: Batch) -> bool:
+        return batch.membership is self._membership
+
+    def _waiting(self) -> int:
+        return sum(map(len, self._lanes.values()))
+
+    def _fetch(self, limit: int, seconds: float) -> None:
+        runs = self._reader.poll(limit, seconds)
+        if self._rebalances != self._reader.rebalances:
+            self._start_over()
+            return
+        for run in runs:
+            lane = self._lanes[run.partition]
+            if run.offsets[0] < lane.position:
+                raise KafkaFailureError(f"the offsets of {run.partition} went backwards")
+            if run.offsets[0] > lane.position:
+                self._report_expired(lane, self._cluster.starts([run.partition])[run.partition])
+            lane.add(run)
+
+    def _start_over(self) -> None:
+        """After a rebalance, drop all that was fetched and resume from the committed offsets."""
+        self._rebalances = self._reader.rebalances
+        self._lanes, self._membership, self._has_more = {}, None, False
+        if (partitions := self._reader.assignment) is None:
+            return
+        log.info("Assigned %s", ", ".join(map(str, partitions)) or "no partitions")
+        self._membership = self._reader.membership()
+        committed = self._reader.committed(partitions)
+        starts, ends = self._cluster.starts(partitions), self._cluster.ends(partitions)
+        for partition, start in starts.items():
+            lane = self._lanes[partition] = Lane(partition, committed.get(partition, start))
+            self._report_expired(lane, start)
+            if lane.position > ends[partition]:
+                log.warning("%s ends before the group's offset; reading it anew", partition)
+            if not start <= lane.position <= ends[partition]:
+                lane.position = start
+            self._reader.resume(partition)
+            self._reader.seek(partition, lane.position)
+
+    def _report_expired(self, lane: Lane, start: int) -> None:
+        if (count := start - lane.position) > 0:
+            log.error("%d offsets of %s expired before they were read", count, lane.partition)
+            self._on_expired(count)
+
+    def _survey(self) -> None:
+        """Measure the ends, and check that what was fetched came from the topics we know."""
+        found = self._cluster.topics(self._topic_ids)
+        for name, identity in self._topic_ids.items():
+            if name not in found or found[name].id != identity:
+                raise KafkaFailureError(f"the topic {name} was deleted or recreated")
+        ends = self._cluster.ends([self._journal, *self._lanes])
+        self.journal_end, self._surveyed = ends[self._journal], time.monotonic()
+        newest = max((lane.clock for lane in self._lanes.values()), default=-1)
+        for partition, lane in self._lanes.items():
+            if lane.position < ends[partition] and not lane.paused:
+                # Transaction markers and aborted messages take offsets but are never delivered.
+                position = self._reader.position(partition)
+                if position > lane.position:
+                    self._report_expired(lane, self._cluster.starts([partition])[partition])
+                    lane.position = position
+            lane.observe_end(ends[partition], newest)
+
+    def _due(self) -> list[tuple[Lane, int]]:
+        """How many messages each lane hands on: the oldest, up to the slowest lane's clock."""
+        lanes = [lane for lane in self._lanes.values() if len(lane)]
+        self._has_more = False
+        if not lanes:
+            return []
+        clocks = np.concatenate([lane.clocks for lane in lanes])
+        order = np.argsort(clocks, kind="stable")
+        slowest = [lane.clock for lane in self._lanes.values() if lane.holds_back]
+        due = int(np.count_nonzero(clocks <= min(slowest))) if slowest else len(clocks)
+        sizes = np.concatenate([lane.sizes for lane in lanes])[order[: min(due, BATCH_MESSAGES)]]
+        count = min(len(sizes), int(np.searchsorted(np.cumsum(sizes), BATCH_BYTES)) + 1)
+        self._has_more = count < due
+        owners = np.repeat(np.arange(len(lanes)), list(map(len, lanes)))[order[:count]]
+        return list(zip(lanes, np.bincount(owners, minlength=len(lanes)).tolist(), strict=True))
+
+    def _throttle(self) -> None:
+        """While too much is waiting, fetch only for the lanes that have run dry."""
+        waiting_bytes = sum(int(lane.sizes.sum()) for lane in self._lanes.values())
+        is_full = self._waiting() > _WAITING_MESSAGES or waiting_bytes > _WAITING_BYTES
+        for partition, lane in self._lanes.items():
+            if lane.paused and not len(lane):
+                self._reader.resume(partition)
+                self._reader.seek(partition, lane.position)
+                lane.paused = False
+            elif is_full and len(lane) and not lane.paused:
+                self._reader.pause(partition)
+                lane.paused = True

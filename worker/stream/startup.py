@@ -1,0 +1,108 @@
+"""Deciding, from the store and the journal, which model a worker starts from."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import closing
+from typing import Any
+
+from model_store.model import Model
+from model_store.snapshots.format import Snapshot
+
+from model_store.errors import TallybirdError
+from model_store.settings import Settings
+from worker.clients.cluster import Cluster, Topic
+from worker.journal.ledger import Ledger
+from worker.journal.records import Restore, Source
+from worker.journal.replica import Replica
+from worker.journal.restore import provenance, publish, require_within
+from worker.journal.topic import Journal
+from worker.options import Topics
+
+log = logging.getLogger(__name__)
+
+
+def ensure_topics(cluster: Cluster, topics: Topics) -> dict[str, Topic]:
+    """Create what is missing, bar the journal; return the inputs."""
+    cluster.ensure_topic(topics.output, topics.partitions)
+    cluster.ensure_topic(topics.dead_letter_topic, 1)
+    return {name: cluster.ensure_topic(name, topics.partitions) for name in topics.input}
+
+
+def begin_if_new(
+    journal: Journal,
+    stored: Snapshot | None,
+    given: Mapping[str, Any],
+    cluster: Cluster,
+    inputs: Mapping[str, Topic],
+) -> None:
+    """Give a new journal its first model. Of workers that race to, the first to append wins."""
+    if journal.start() or journal.beginning():
+        return
+    with closing(cluster.reader(in_group=True)) as reader:
+        has_read = reader.committed([p for topic in inputs.values() for p in topic.partitions])
+    if journal.beginning():
+        return
+    if has_read or (stored and stored.origin):
+        witness = (
+            f"the group {cluster.group} has committed offsets" if has_read else "the store had one"
+        )
+        raise TallybirdError(
+            f"the journal {journal.name} is new, but {witness}: the journal was lost. Put a "
+            "snapshot back with `tallybird restore`, or start afresh with a new --group and --store"
+        )
+    if stored:
+        require_settings([stored.model.settings], given, "the model in the store")
+        log.info("Adopting the model in the store, at version %d", stored.model.version)
+    publish(journal, stored or Snapshot(Model(Settings.from_preset(**given)), None), begins=True)
+
+
+def resume(journal: Journal, stored: Snapshot | None) -> Replica:
+    """The stored model if it is a prefix of this journal, else the journal's first."""
+    origin = Ledger.from_origin(stored.origin) if stored and stored.origin else None
+    if stored and origin and is_from(journal, origin):
+        if not origin.rebuilt:
+            return Replica(stored.model, origin)
+    elif stored and not _was_imported(journal, provenance(stored)):
+        raise TallybirdError(
+            f"the store holds a model that did not come from the journal {journal.name}; put it "
+            "in service with `tallybird restore`, or name another folder with --store"
+        )
+    return Replica.at_beginning(journal)
+
+
+def is_from(journal: Journal, origin: Ledger) -> bool:
+    """Raises if the journal is the right one but has lost records that the ledger needs."""
+    if journal.start():
+        is_same = origin.topic_id == journal.topic_id
+    else:
+        beginning = journal.beginning()
+        is_same = beginning is not None and beginning[1].begins == origin.journal
+    if is_same:
+        require_within(journal, origin)
+        journal.require_from(origin.position)
+    return is_same
+
+
+def _was_imported(journal: Journal, source: str) -> bool:
+    records = (record for _, record in journal.read(0))
+    return any(isinstance(record, Restore) and record.provenance == source for record in records)
+
+
+def require_settings(had: list[Settings], given: Mapping[str, Any], owner: str) -> None:
+    if all(settings.differences(given) for settings in had):
+        raise TallybirdError(
+            f"in {owner}, {'; '.join(had[-1].differences(given))}. Leave that option out, or "
+            "change the model with `tallybird rebuild --promote`"
+        )
+
+
+def require_marks_below_ends(ledger: Ledger, cluster: Cluster, inputs: Mapping[str, Topic]) -> None:
+    """Labels that arrived at offsets below a mark would be dropped as replays."""
+    for topic in inputs.values():
+        for partition, end in cluster.ends(topic.partitions).items():
+            mark = ledger.marks.get(Source(partition.topic, topic.id, partition.partition), -1)
+            if end <= mark:
+                raise TallybirdError(
+                    f"{partition} ends at offset {end}, but labels up to offset {mark} were "
+                    f"learned from it: it has lost messages. Run `tallybird reset-mark {partition}`"
+                )

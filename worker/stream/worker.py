@@ -1,0 +1,166 @@
+"""A worker's life: connect, catch up, turn the loop, and after any Kafka failure do it again."""
+
+import logging
+import math
+import threading
+import uuid
+from collections.abc import Mapping
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, field
+from typing import Any
+
+from model_store.model import Model
+from model_store.snapshots.store import Store
+
+from model_store.errors import TallybirdError
+from model_store.examples import Examples
+from model_store.settings import Settings
+from worker.clients.base import KafkaFailureError
+from worker.clients.cluster import Cluster, Topic, UnreachableError
+from worker.journal.replica import Replica
+from worker.journal.topic import Journal
+from worker.messages.decoder import Decoder
+from worker.messages.encoder import Encoder
+from worker.messages.fields import Fields
+from worker.monitoring.monitor import Monitor
+from worker.monitoring.server import serve
+from worker.options import Connection, Serving, Topics
+from worker.stream import startup
+from worker.stream.follower import Follower
+from worker.stream.intake import Intake
+from worker.stream.loop import Loop
+from worker.stream.outlet import Outlet
+from worker.stream.snapshotter import Snapshotter
+
+# A new topic or a cold coordinator can fail once; what keeps failing is the user's to fix.
+_ATTEMPTS_AT_START = 3
+_RETRY_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class _StoppedError(Exception):
+    """Leaves a long catch-up between two records."""
+
+
+@dataclass
+class Worker:
+    connection: Connection
+    topics: Topics
+    serving: Serving
+    fields: Fields
+    given: Mapping[str, Any]
+    store: Store
+    encoder: Encoder
+    stopping: threading.Event = field(default_factory=threading.Event)
+
+    def __post_init__(self) -> None:
+        self._replica: Replica | None = None
+        self._loop: Loop | None = None
+        self._lock = threading.Lock()
+        self._monitor = Monitor(lambda: self._replica.model if self._replica else None, self._lock)
+        self._snapshotter = Snapshotter(self.store, self.serving.snapshot_every, self._monitor)
+        # Kept when the producer is replaced, so that the new one aborts what the old left open.
+        self._transactional_id = f"{self.topics.group}-{uuid.uuid4()}"
+
+    def run(self) -> None:
+        """Return once `stopping` is set. Once it has served, no Kafka failure ends it."""
+        Settings.from_preset(**self.given)
+        with serve(self.serving.http, self._monitor):
+            try:
+                with suppress(_StoppedError):
+                    self._run_through_failures()
+            except TallybirdError:
+                # If the journal is what went wrong, this may be the only copy of the model.
+                self._save()
+                raise
+            self._save()
+
+    def _run_through_failures(self) -> None:
+        attempts_left: float = _ATTEMPTS_AT_START
+        while not self.stopping.is_set():
+            try:
+                with ExitStack() as clients:
+                    self._loop = self._connect(clients)
+                    attempts_left, self._monitor.ready = math.inf, True
+                    while not self.stopping.is_set():
+                        self._loop.turn()
+                        self._progress(0)
+            except KafkaFailureError as error:
+                attempts_left -= 1
+                if not attempts_left or (isinstance(error, UnreachableError) and not self._replica):
+                    raise
+                log.warning("Kafka failed, so the clients are being replaced: %s", error)
+                self._monitor.ready = False
+                self._monitor.kafka_failed()
+                self._progress(0)
+                self.stopping.wait(_RETRY_SECONDS)
+
+    def _save(self) -> None:
+        self._monitor.ready = False
+        if self._replica:
+            self._snapshotter.save_now(self._replica)
+            log.info("Stopped at version %d", self._replica.model.version)
+
+    def _connect(self, clients: ExitStack) -> Loop:
+        topics = self.topics
+        cluster = clients.enter_context(Cluster(self.connection, topics.group))
+        log.info("Connected to %s with %s", cluster.address, cluster.client)
+        inputs = startup.ensure_topics(cluster, topics)
+        journal = clients.enter_context(Journal(cluster, topics.journal_topic, create=True))
+        max_bytes = cluster.max_bytes(topics.output, topics.dead_letter_topic)
+        writer = clients.enter_context(closing(cluster.writer(max_bytes, self._transactional_id)))
+
+        replica = self._replica or self._start(cluster, journal, inputs)
+        if not startup.is_from(journal, replica.ledger):
+            raise TallybirdError(
+                f"the journal {journal.name} was lost or replaced while this worker ran; put a "
+                "snapshot back with `tallybird restore`, then start the worker again"
+            )
+        follower = clients.enter_context(closing(Follower(journal, replica, self._progress)))
+        follower.catch_up(journal.end(), {}, keep_alive=lambda: None)
+        had = [Settings.from_preset(**settings) for settings in replica.ledger.settings]
+        startup.require_settings(had, self.given, f"the journal {journal.name}")
+        startup.require_marks_below_ends(replica.ledger, cluster, inputs)
+
+        reader = clients.enter_context(closing(cluster.reader(in_group=True)))
+        reader.subscribe(list(inputs))
+        topic_ids = {name: topic.id for name, topic in inputs.items()}
+        topic_ids[journal.name] = journal.topic_id
+        log.info(
+            "Serving version %d; status at http://%s/", replica.model.version, self.serving.http
+        )
+        return Loop(
+            Intake(cluster, reader, topic_ids, journal.partition, self._monitor.input_expired),
+            Decoder(self.fields, lambda label: replica.model.settings.admits(label)),
+            follower,
+            self.encoder,
+            Outlet(writer, topics.output, topics.dead_letter_topic, max_bytes),
+            self._monitor,
+        )
+
+    def _start(self, cluster: Cluster, journal: Journal, inputs: Mapping[str, Topic]) -> Replica:
+        stored = self.store.load()
+        startup.begin_if_new(journal, stored, self.given, cluster, inputs)
+        replica = startup.resume(journal, stored)
+        if stored and stored.model is replica.model:
+            self._snapshotter.saved_position = replica.ledger.position
+        _compile_kernels(replica.model)
+        replica.lock = self._lock
+        self._replica = replica
+        return replica
+
+    def _progress(self, journal_lag: int) -> None:
+        self._monitor.turned()
+        self._monitor.lag(self._loop.intake.lag if self._loop else 0, journal_lag)
+        if self._replica:
+            self._snapshotter.save_if_due(self._replica)
+        if journal_lag and self.stopping.is_set():
+            raise _StoppedError
+
+
+def _compile_kernels(model: Model) -> None:
+    """Before joining the group, where a long pause would cost the worker its place."""
+    scratch = Model(model.settings, model.lexicon)
+    scratch.learn(Examples(["a text"], [(*model.settings.classes, "a label")[0]], ["an id"]))
+    scratch.predict(["a text"])
