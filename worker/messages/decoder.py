@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import repeat
 from typing import Any, NamedTuple
 
 from worker.messages.any_shape import AnyShape, Post
 from worker.messages.fields import Fields
 from worker.messages.flat_shape import FlatShape
 from worker.messages.refusals import Failure, RefusalError
-from worker.messages.rows import Rows
+from worker.messages.rows import Rows, as_dicts
 from worker.messages.values import as_group, as_label, clean_column
 
 __all__ = ["Decoded", "Decoder", "Failure"]
@@ -58,12 +57,7 @@ class Decoder:
                 dropped.append(position)
             else:
                 _fill(rows, position, post)
-        if dropped:
-            usable = [True] * len(values)
-            for position in dropped:
-                usable[position] = False
-            rows = rows.select(usable)
-        return Decoded(rows, len(dropped) - len(failures), failures)
+        return Decoded(rows.without(dropped), len(dropped) - len(failures), failures)
 
     def _flat_rows(self, structs: list[Any]) -> tuple[Rows, list[int]]:
         """The structs as columns, and the positions whose label is refused."""
@@ -78,8 +72,7 @@ class Decoder:
             rows.groups, _ = clean_column(column(fields.slice_by), as_group)
             rows.group_field = fields.slice_by
         if fields.keep:
-            kept_values = zip(*map(column, fields.keep), strict=True)
-            rows.kept = list(map(dict, map(zip, repeat(fields.keep), kept_values)))
+            rows.kept = as_dicts(fields.keep, map(column, fields.keep))
         return rows, list(refused)
 
 

@@ -1,10 +1,15 @@
 """Decoded messages, held as columns so that a batch costs no Python call per message."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import compress, repeat
 from operator import not_
 from typing import Any, Self
+
+
+def as_dicts(names: Sequence[str], columns: Iterable[Iterable[Any]]) -> list[dict[str, Any]]:
+    """One dict for each row of the columns."""
+    return list(map(dict, map(zip, repeat(names), zip(*columns, strict=True))))
 
 
 @dataclass(slots=True)
@@ -37,6 +42,14 @@ class Rows:
             groups=self.groups and list(compress(self.groups, mask)),
             kept=self.kept and list(compress(self.kept, mask)),
         )
+
+    def without(self, indexes: Collection[int]) -> Self:
+        if not indexes:
+            return self
+        mask = [True] * len(self)
+        for index in indexes:
+            mask[index] = False
+        return self.select(mask)
 
     def split(self) -> tuple[Self, Self]:
         """The labelled rows and the unlabelled ones."""

@@ -1,0 +1,66 @@
+"""Finds a table's header, which may stand below a title."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from worker.files.columns import ID, LABEL, TEXT
+from worker.messages.fields import Fields
+
+SEARCHED_LINES = 50
+
+
+class Header(NamedTuple):
+    names: list[str]
+    line: int
+    """Counted from 1; 0 for a table that has no header, whose columns are named by number."""
+    separator: str = ""
+
+
+def is_blank(cells: Sequence[str]) -> bool:
+    return not any(map(str.strip, cells))
+
+
+def candidate(cells: Sequence[str], line: int, separator: str = "") -> Header:
+    return Header([cell.strip().lstrip("\ufeff") for cell in cells], line, separator)
+
+
+def best_header(candidates: Iterable[Header], fields: Fields) -> Header | None:
+    """The row that names the text column and the most other roles; None if none names the text.
+
+    `candidates` are the first rows, each split in every way that it could be.
+    """
+    rows = [row for row in candidates if not is_blank(row.names)]
+    headers = [row for row in rows if _could_be_header(row, rows[0].line, fields)]
+    if headers:
+        return max(headers, key=lambda row: _merit(row, rows, fields))
+    if rows and (fields.text_field or "").isdecimal():
+        first = widest(rows)
+        return Header([str(at + 1) for at in range(len(first.names))], 0, first.separator)
+    return None
+
+
+def widest(rows: Sequence[Header]) -> Header:
+    return max(rows, key=lambda row: len(row.names))
+
+
+def _roles(row: Header, fields: Fields) -> int:
+    given = ((TEXT, fields.text_field), (LABEL, fields.label_field), (ID, fields.id_field))
+    return sum(bool(role.candidates(row.names, name)) for role, name in given)
+
+
+def _could_be_header(row: Header, first_line: int, fields: Fields) -> bool:
+    if not TEXT.candidates(row.names, fields.text_field):
+        return False
+    if row.line == first_line:
+        return not (fields.text_field or "").isdecimal() or row.names[:2] == ["0", "1"]
+    if fields.text_field:
+        return not fields.text_field.isdecimal()
+    # Further down, a tweet that happens to end in "text" must not pass for a header.
+    return bool(TEXT.usual_among(row.names)) or _roles(row, fields) > 1
+
+
+def _merit(row: Header, rows: Sequence[Header], fields: Fields) -> tuple[int, ...]:
+    width = len(row.names)
+    below = (other for other in rows if other.line > row.line and other.separator == row.separator)
+    fits = width > 1 and len(next(below, row).names) == width
+    return _roles(row, fields), fits, -row.line, width

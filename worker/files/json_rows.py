@@ -1,0 +1,87 @@
+"""Files of messages. The decoder that reads Kafka's reads these, once their keys are recognised."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain
+
+from worker.files.columns import TEXT
+from worker.files.json_array import Messages
+from worker.files.request import Block, Request
+from worker.files.source import FileError
+from worker.messages.decoder import Decoder
+from worker.messages.fields import Fields
+from worker.messages.formats import Document, parse_text
+from worker.messages.refusals import RefusalError
+from worker.messages.shapes import unwrap
+
+SAMPLED_ROWS = 200
+_NO_FIELD = "\x7f"
+"""A key that no message has."""
+
+
+def numbered(blocks: Iterable[list[str]]) -> Iterator[Messages]:
+    """The lines that are not blank."""
+    first = 1
+    for block in blocks:
+        if any(map(str.isspace, block)):
+            lines = [line for line, text in enumerate(block, first) if not text.isspace()]
+            yield [block[line - first] for line in lines], lines
+        else:
+            yield block, list(range(first, first + len(block)))
+        first += len(block)
+
+
+def read_messages(blocks: Iterator[Messages], request: Request, bare_text: bool) -> Iterator[Block]:
+    first = next((block for block in blocks if block[0]), None)
+    if first is None:
+        return
+    fields = _choose_fields(first[0][:SAMPLED_ROWS], request)
+    decoder = Decoder(fields, request.admits, bare_text=bare_text)
+    for messages, lines in chain([first], blocks):
+        yield Block(decoder.decode(list(map(str.encode, messages))), lines)
+
+
+def _choose_fields(sample: list[str], request: Request) -> Fields:
+    """Rows need not all have the same keys, so a field that the sample lacks may still turn up."""
+    documents = [layer for message in sample for layer in _layers(message)]
+    if any(_is_by_column(document) for document in documents):
+        raise FileError('it holds columns, not rows; write it with to_json(orient="records")')
+    plain_keys = (
+        key
+        for document in documents
+        for key, value in document.items()
+        if not isinstance(value, dict | list)
+    )
+    names = list(dict.fromkeys(plain_keys))
+    if "text" in names and "full_text" in names:
+        names.remove("full_text")
+    given, chosen = request.fields, request.choose(names)
+    request.announce(chosen)
+    return replace(
+        given,
+        text_field=_settle(given.text_field, chosen.text_field, ("text", "full_text")),
+        id_field=_settle(given.id_field, chosen.id_field, ("id", "id_str")),
+        label_field=_NO_FIELD if request.ignore_labels else chosen.label_field or given.label_field,
+    )
+
+
+def _settle(given: str | None, found: str | None, twitter_names: tuple[str, ...]) -> str | None:
+    """Left to itself, the decoder knows where Twitter keeps the fuller text and the exact id."""
+    return None if found in twitter_names and not given else found or given
+
+
+def _layers(message: str) -> Iterator[Document]:
+    """The message and what its envelopes hold, down to the one with a text."""
+    try:
+        layer = parse_text(message)
+        while isinstance(layer, dict):
+            yield layer
+            layer = None if "text" in layer else unwrap(layer)
+    except (RefusalError, RecursionError):
+        return  # The decoder will report it.
+
+
+def _is_by_column(document: Document) -> bool:
+    """pandas' default: {"text": {"0": ..., "1": ...}, ...}."""
+    columns = [document[name] for name in TEXT.usual_among(list(document))]
+    return any(isinstance(column, dict) and "0" in column for column in columns)

@@ -1,0 +1,119 @@
+"""Streams the rows of files, and accounts for every row that it cannot use."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from model_store.errors import TallybirdError
+from worker.files.formats import read_blocks
+from worker.files.request import Request
+from worker.files.source import FileError, Source
+from worker.messages.fields import Fields
+from worker.messages.rows import Rows
+
+logger = logging.getLogger(__name__)
+
+BAD_ROWS_SHOWN = 20
+_NO_LABEL = "it has no label; fill it in, or name the label's column with --label-field"
+
+
+class BadRow(NamedTuple):
+    file: str
+    row: int
+    """Counted from 1, without the header and blank rows, as in the id FILENAME:ROW."""
+    line: int
+    problem: str
+
+    def __str__(self) -> str:
+        return f"{self.file}: row {self.row} (line {self.line}): {self.problem}"
+
+
+def read_rows(
+    paths: Iterable[Path | str],
+    fields: Fields,
+    need_labels: bool,
+    on_bad_row: Callable[[BadRow], None] | None = None,
+    *,
+    admits: Callable[[str], bool] = lambda label: True,
+    ignore_labels: bool = False,
+) -> Iterator[Rows]:
+    """Non-empty batches of rows, in order, each with an id. The path "-" is standard input.
+
+    With `need_labels`, a row without a label is a bad row. Bad rows go to `on_bad_row`, or else
+    to the log. A file that cannot be read, or has only bad rows, raises `TallybirdError`.
+    """
+    files = list(map(Path, paths))
+    for path in files:  # Before any work is done on the earlier ones.
+        if str(path) != "-" and (path.is_dir() or not path.exists()):
+            raise TallybirdError(f"{path} is not a file; check the path")
+    for path in files:
+        with Source(path) as source:
+            request = Request(source.name, fields, need_labels, ignore_labels, admits)
+            try:
+                yield from _read_file(source, request, Account(source.name, on_bad_row))
+            except FileError as error:
+                raise TallybirdError(f"{source.name}: {error}") from None
+
+
+class Account:
+    """What became of one file's rows."""
+
+    def __init__(self, file: str, on_bad_row: Callable[[BadRow], None] | None) -> None:
+        self._file = file
+        self._on_bad_row = on_bad_row
+        self._unreported: list[BadRow] = []
+        self.used = self.skipped = self.bad = 0
+
+    @property
+    def rows(self) -> int:
+        return self.used + self.skipped + self.bad
+
+    def add(self, used: int, skipped: int, bad_rows: list[BadRow]) -> None:
+        if self._on_bad_row:
+            for bad_row in bad_rows:
+                self._on_bad_row(bad_row)
+        self._unreported += bad_rows[: max(BAD_ROWS_SHOWN - self.bad, 0)]
+        self.used += used
+        self.skipped += skipped
+        self.bad += len(bad_rows)
+        if self.used:  # Until then, they may all have one cause, which deserves one line.
+            for bad_row in [] if self._on_bad_row else self._unreported:
+                logger.warning("%s", bad_row)
+            self._unreported.clear()
+
+    def close(self) -> None:
+        if self.bad and not self.used:
+            raise TallybirdError(f"{self._unreported[0]} (no row of the {self.rows:,} is usable)")
+        if self.bad and not self._on_bad_row:
+            logger.warning(
+                "%s: left out %s of %s rows", self._file, f"{self.bad:,}", f"{self.rows:,}"
+            )
+        if self.skipped:
+            logger.info("%s: stream notices skipped: %d", self._file, self.skipped)
+        if not self.rows:
+            logger.warning("%s has no rows", self._file)
+
+
+def _read_file(source: Source, request: Request, account: Account) -> Iterator[Rows]:
+    for (rows, skipped, failures), lines in read_blocks(source, request):
+        first_row = account.rows + 1
+        problems = [(failure.position, failure.message) for failure in failures]
+        if request.need_labels:
+            rows, unlabelled = rows.split()
+            problems += [(position, _NO_LABEL) for position in unlabelled.positions]
+        bad_rows = [
+            BadRow(source.name, first_row + position, lines[position], problem)
+            for position, problem in sorted(problems)
+        ]
+        account.add(len(rows), skipped, bad_rows)
+        if rows:
+            rows.file = source.name
+            rows.positions = list(map(first_row.__add__, rows.positions))
+            if not any(rows.ids):
+                rows.ids = [*rows.places()]
+            elif not all(rows.ids):
+                pairs = zip(rows.ids, rows.places(), strict=True)
+                rows.ids = [given or place for given, place in pairs]
+            yield rows
+    account.close()
