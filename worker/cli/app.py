@@ -4,8 +4,11 @@ from collections.abc import Callable
 
 import click
 
-from worker.cli.command import Command
+from worker.cli.command import Command, command_name
+from worker.cli.file_commands import classify, learn
 from worker.cli.journal_commands import journal, rebuild, reset_mark, restore
+from worker.cli.judging_commands import card, compare, evaluate
+from worker.cli.model_commands import explain, generate, inspect
 from worker.cli.stream_commands import broker, doctor, run, send
 
 SECTIONS: dict[str, list[Callable[..., int | None]]] = {
@@ -14,16 +17,17 @@ SECTIONS: dict[str, list[Callable[..., int | None]]] = {
     "Try it locally": [
         broker,
     ],
-    "Work on files": [],
-    "Judge a model": [],
+    "Work on files": [learn, classify],
+    "Judge a model": [evaluate, compare, card],
+    "Look inside a model": [inspect, explain, generate],
 }
 
 
 class App(click.Group):
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, functions in SECTIONS.items():
-            names = [function.__name__ for function in functions]
-            rows = [(name.ljust(8), self.commands[name].get_short_help_str(120)) for name in names]
+            names = [command_name(function) for function in functions]
+            rows = [(name.ljust(10), self.commands[name].get_short_help_str(120)) for name in names]
             with formatter.section(title):
                 formatter.write_dl(rows)
 

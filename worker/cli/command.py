@@ -36,7 +36,9 @@ class Command(click.Command):
         self.entries = self.signature.parameters.values()
         declared = [each for entry in self.entries for each in parameters_for(entry)]
         super().__init__(
-            function.__name__, params=declared + general_options(), help=inspect.getdoc(function)
+            command_name(function),
+            params=declared + general_options(),
+            help=inspect.getdoc(function),
         )
 
     def invoke(self, ctx: click.Context) -> int | None:
@@ -58,6 +60,10 @@ class Command(click.Command):
         for title, options in self.sections().items():
             with formatter.section(title):
                 formatter.write_dl(filter(None, (each.get_help_record(ctx) for each in options)))
+
+
+def command_name(function: Callable[..., object]) -> str:
+    return function.__name__.replace("_", "-")
 
 
 def parameters_for(entry: inspect.Parameter) -> list[click.Parameter]:

@@ -1,5 +1,7 @@
 """Keep users' text from acting on a terminal, and send logs to standard error."""
 
+import dataclasses
+import json
 import logging
 import re
 import sys
@@ -20,6 +22,10 @@ def printable(text: str) -> str:
 def note(message: str) -> None:
     """Tell the user something that is not part of the result."""
     print(printable(message), file=sys.stderr)
+
+
+def print_json(result: object) -> None:
+    print(json.dumps(result, indent=2, default=dataclasses.asdict))
 
 
 class PrintableFormatter(logging.Formatter):

@@ -1,0 +1,1 @@
+"""The model card: one HTML page that needs no script and makes no request."""

@@ -1,0 +1,79 @@
+import signal
+import subprocess
+import sys
+from importlib.metadata import version
+from subprocess import PIPE
+
+import pytest
+
+from tests.support import TALLYBIRD
+from worker.cli.app import app
+
+
+def test_version_names_the_installed_release(tallybird):
+    assert tallybird("--version").out == f"tallybird {version('tallybird')}\n"
+
+
+def test_help_lists_every_command_and_each_has_help_of_its_own(tallybird):
+    overview = tallybird("--help").out
+
+    assert "..." not in overview.split("\n", 1)[1]
+    for name in app.commands:
+        assert f"\n  {name} " in overview
+        assert "--config" in tallybird(name, "--help").out
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys, worker.cli; print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+
+    assert not {"numpy", "numba", "kafka", "confluent_kafka", "rich"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["lern"], "learn"),
+        (["learn"], "FILES"),
+        (["learn", "train.csv", "--alpha", "much"], "--alpha"),
+        (["learn", "train.csv", "--alpha", "-1"], "alpha"),
+        (["learn", "absent.csv"], "absent.csv"),
+        (["learn", "train.csv", "--config", "absent.toml"], "absent.toml"),
+        (["learn", "train.csv", "--store", "train.csv/models"], "train.csv/models"),
+        (["evaluate", "train.csv"], "tallybird learn"),
+    ],
+)
+def test_a_mistake_is_one_line_that_names_its_cause(tallybird, arguments, cause):
+    result = tallybird(*arguments)
+
+    assert (result.out, result.err.count("\n")) == ("", 1)
+    assert cause in result.error
+
+
+def test_a_bad_variable_is_named(tallybird, monkeypatch):
+    monkeypatch.setenv("TALLYBIRD_MIN_COUNT", "few")
+
+    assert "TALLYBIRD_MIN_COUNT" in tallybird("learn", "train.csv").error
+
+
+def test_a_reader_that_leaves_early_ends_the_command_quietly(tallybird, tmp_path):
+    tallybird("learn", "train.csv")
+    (tmp_path / "many.jsonl").write_text('{"text": "lovely"}\n' * 20_000)
+    with subprocess.Popen([TALLYBIRD, "classify", "many.jsonl"], stdout=PIPE, stderr=PIPE) as child:
+        child.stdout.readline()
+        child.stdout.close()
+        complaints = child.stderr.read().lower()
+
+    assert b"error" not in complaints
+
+
+def test_ctrl_c_ends_the_command_quietly(tallybird, tmp_path):
+    tallybird("learn", "train.csv")
+    (tmp_path / "many.jsonl").write_text('{"text": "lovely"}\n' * 20_000)
+    with subprocess.Popen([TALLYBIRD, "classify", "many.jsonl"], stdout=PIPE, stderr=PIPE) as child:
+        child.stdout.readline()
+        child.send_signal(signal.SIGINT)
+        _, complaints = child.communicate()
+
+    assert child.returncode == 130
+    assert b"Traceback" not in complaints

@@ -1,0 +1,87 @@
+import json
+from pathlib import Path
+
+import pytest
+from sklearn.metrics import classification_report
+
+from benchmarks.datasets import load
+from tests.support import shared
+
+
+def test_evaluate_scores_what_classify_answers(tallybird):
+    test = shared("data/airline/test.jsonl.gz")
+    tallybird("learn", shared("data/airline/train.jsonl.gz"))
+    answers = [json.loads(line)["label"] for line in tallybird("classify", test).out.splitlines()]
+    expected = classification_report(load("airline", "test").labels, answers, output_dict=True)
+    scores = tallybird("evaluate", test, "--by", "airline", "--json").json
+
+    assert scores["accuracy"] == scores["micro"]["f1"] == pytest.approx(expected["accuracy"])
+    assert scores["macro"]["f1"] == pytest.approx(expected["macro avg"]["f1-score"])
+    assert len(scores["groups"]) > 1
+    assert sum(group["examples"] for group in scores["groups"].values()) == scores["examples"]
+    assert f"{scores['accuracy']:.3%}" in tallybird("evaluate", test).out
+
+
+def test_many_classes_are_shown_as_their_commonest_mistakes(tallybird):
+    Path("many.csv").write_text("text,label\n" + "".join(f"same,c{n}\n" for n in range(20)))
+    tallybird("learn", "many.csv", "--preset", "plain")
+
+    assert "c9 taken for c0" in tallybird("evaluate", "many.csv").out
+
+
+def test_a_file_with_no_labelled_row_or_no_such_group_is_an_error(tallybird):
+    tallybird("learn", "train.csv")
+    Path("empty.csv").write_text("text,label\n")
+
+    assert "empty.csv" in tallybird("evaluate", "empty.csv").error
+    assert "language" in tallybird("evaluate", "train.csv", "--by", "language").error
+
+
+def test_compare_takes_stores_or_snapshots_and_names_the_winner(tallybird):
+    Path("test.csv").write_text("text,label\n" + "lovely,pos\nempty,neg\n" * 20)
+    Path("poor.csv").write_text("text,label\nlovely,pos\n")
+    tallybird("learn", "train.csv", "--store", "good")
+    tallybird("learn", "poor.csv", "--store", "poor")
+    snapshot = tallybird("inspect", "--store", "good", "--json").json["snapshots"][0]["path"]
+
+    result = tallybird("compare", snapshot, "poor", "test.csv", "--metric", "accuracy", "--json")
+    assert [result.json[name] for name in ("a", "b", "better")] == [1, 0.5, "A"]
+    assert "B is better, at" in tallybird("compare", "poor", "good", "test.csv").out
+    assert "No significant" in tallybird("compare", snapshot, "good", "test.csv").out
+
+
+def test_the_card_goes_to_standard_output_or_to_a_file(tallybird):
+    tallybird("learn", "train.csv")
+    tallybird("card", "train.csv", "--out", "card.html")
+    page = tallybird("card", "train.csv").out
+
+    assert page.startswith("<!DOCTYPE html>")
+    assert "Muslim" in page
+    assert page == Path("card.html").read_text()
+
+
+def test_the_card_audits_on_the_equity_evaluation_corpus(tallybird):
+    tallybird("learn", "train.csv")
+    corpus = shared("data/equity/Equity-Evaluation-Corpus.csv")
+    page = tallybird("card", "train.csv", "--audit", corpus).out
+
+    assert "African-American" in page
+    assert '<th scope="row">Gender</th><td>144</td>' in page
+
+
+def test_an_audit_file_may_name_its_columns_otherwise(tallybird):
+    tallybird("learn", "train.csv")
+    Path("pairs.csv").write_text("pair,said,who\n1,he is here,men\n1,she is here,women\n")
+    card = [
+        "card",
+        "train.csv",
+        "--audit",
+        "pairs.csv",
+        "--audit-text",
+        "said",
+        "--audit-by",
+        "who",
+    ]
+
+    assert "women" in tallybird(*card, "--audit-frame", "pair").out
+    assert "--audit-frame" in tallybird(*card, "--audit-frame", "who").error

@@ -1,0 +1,40 @@
+"""Run the bias audit on our sentences or on a user's file."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from model_store.model import Model
+
+from model_store.errors import TallybirdError
+from model_store.evaluation.audit import Finding, Probe, audit
+from model_store.evaluation.probes import built_in_probes
+from worker.cli.options import Audit
+from worker.files.reader import read_rows
+from worker.messages.fields import Fields
+
+
+def run_audit(model: Model, options: Audit) -> list[Finding]:
+    if options.audit is None:
+        return audit(model, built_in_probes())
+    try:
+        findings = audit(model, probes_in(options.audit, options))
+    except TallybirdError as error:
+        hint = "an audit's columns are named by --audit-text, --audit-frame and --audit-by"
+        raise TallybirdError(f"{error} ({hint})") from None
+    if not findings:
+        raise TallybirdError(
+            f"{options.audit}: no two sentences share a frame and differ in group; "
+            "check --audit-frame and --audit-by."
+        )
+    return findings
+
+
+def probes_in(path: Path, options: Audit) -> Iterator[Probe]:
+    columns = tuple(dict.fromkeys(options.audit_frame + options.audit_by))
+    fields = Fields(text_field=options.audit_text, keep=columns)
+    for rows in read_rows([path], fields, need_labels=False, ignore_labels=True):
+        for text, row in zip(rows.texts, rows.kept or (), strict=True):
+            frame = repr([row[column] for column in options.audit_frame])
+            for attribute in options.audit_by:
+                if row[attribute] not in (None, ""):
+                    yield Probe(text, frame, attribute, str(row[attribute]))

@@ -1,0 +1,50 @@
+"""The commands that learn and classify with no broker."""
+
+import sys
+from pathlib import Path
+
+from worker.cli.options import AsJson, GivenSettings, Output, Storage
+from worker.cli.terminal import print_json
+from worker.messages.fields import Fields
+
+
+def learn(
+    files: list[Path],
+    /,
+    storage: Storage,
+    fields: Fields,
+    given: GivenSettings,
+    json: AsJson = False,
+) -> None:
+    """Learn from labelled files, continuing the model in --store.
+
+    FILES are CSV, TSV, JSON Lines, JSON or Excel; - is standard input. Learning a file twice
+    changes nothing, and a row whose label was changed replaces its earlier self.
+    """
+    from worker.cli.learning import learn_files
+
+    summary = learn_files(files, fields, storage.store, given)
+    if json:
+        print_json(summary)
+    else:
+        print(summary.in_words())
+
+
+def classify(
+    files: list[Path], /, storage: Storage, fields: Fields, output: Output, given: GivenSettings
+) -> None:
+    """Print one prediction a line for every row, labelled or not.
+
+    A file named - is standard input.
+    """
+    from worker.cli.sources import stored_model
+    from worker.files.reader import read_rows
+    from worker.messages.encoder import Encoder
+
+    model = stored_model(storage.store, given)
+    encoder = Encoder(output.output_format)
+    ending = b"\n" if output.output_format == "json" else b""
+    for rows in read_rows(files, fields, need_labels=False, ignore_labels=True):
+        predictions = encoder.encode(rows, model.predict(rows.texts), rows.places())
+        sys.stdout.buffer.write(ending.join([*predictions, b""]))
+        sys.stdout.buffer.flush()

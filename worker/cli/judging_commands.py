@@ -1,0 +1,98 @@
+"""The commands that score models on labelled files."""
+
+import sys
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from click import IntRange
+
+from model_store.errors import TallybirdError
+from worker.cli.options import AsJson, Audit, GivenSettings, Seed, Storage
+from worker.cli.terminal import print_json
+from worker.messages.fields import Fields
+
+By = Annotated[str | None, "Also score each value of this field apart, such as a language."]
+
+
+def evaluate(
+    files: list[Path],
+    /,
+    storage: Storage,
+    fields: Fields,
+    given: GivenSettings,
+    by: By = None,
+    json: AsJson = False,
+) -> None:
+    """Score the model on labelled rows, without learning them."""
+    from model_store.evaluation.evaluator import evaluate as score
+    from worker.cli.sources import examples_of, stored_model
+
+    model = stored_model(storage.store, given)
+    evaluation = score(model, examples_of(files, replace(fields, slice_by=by or fields.slice_by)))
+    if json:
+        whole = asdict(evaluation)
+        print_json(whole.pop("overall") | whole)
+    else:
+        from worker.cli.views.scores import show_evaluation
+
+        show_evaluation(evaluation)
+
+
+def compare(
+    a: Path,
+    b: Path,
+    files: list[Path],
+    /,
+    fields: Fields,
+    metric: Annotated[Literal["macro-f1", "accuracy"], "The score to compare."] = "macro-f1",
+    resamples: Annotated[int, "Test sets to draw.", IntRange(100, 1_000_000)] = 10_000,
+    seed: Seed = 0,
+    json: AsJson = False,
+) -> None:
+    """Test whether model A beats model B, by the paired bootstrap.
+
+    A and B are snapshots or stores. FILES hold labelled rows that neither has learned.
+    """
+    from model_store.evaluation.bootstrap import bootstrap, paired_outcomes
+    from worker.cli.sources import examples_of, stored_model
+    from worker.cli.views.scores import show_comparison
+
+    outcomes = paired_outcomes(stored_model(a), stored_model(b), examples_of(files, fields))
+    comparison = bootstrap(outcomes, metric, seed, resamples)
+    if json:
+        print_json(comparison)
+    else:
+        show_comparison(comparison, a, b)
+
+
+def card(
+    files: list[Path],
+    /,
+    storage: Storage,
+    fields: Fields,
+    auditing: Audit,
+    by: By = None,
+    out: Annotated[Path | None, "The file to write. Default: standard output."] = None,
+) -> None:
+    """Write a model card with a bias audit, as one HTML file.
+
+    FILES hold the labelled rows to score the model on.
+    """
+    from model_store.evaluation.card.page import render_card
+    from model_store.evaluation.evaluator import evaluate as score
+    from worker.cli.auditing import run_audit
+    from worker.cli.sources import examples_of, stored_model
+
+    if out is None and sys.stdout.isatty():
+        raise TallybirdError("The card is a web page; add --out card.html, or redirect it.")
+    model = stored_model(storage.store)
+    findings = run_audit(model, auditing)
+    evaluation = score(model, examples_of(files, replace(fields, slice_by=by or fields.slice_by)))
+    test_set = ", ".join(path.name for path in files)
+    audit_set = auditing.audit.name if auditing.audit else "Tallybird's English templates"
+    page = render_card(model, evaluation, test_set, findings, audit_set).encode(errors="replace")
+    if out is None:
+        sys.stdout.buffer.write(page)
+    else:
+        out.write_bytes(page)

@@ -1,0 +1,40 @@
+"""Where the commands get their models and examples."""
+
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any, cast
+
+from model_store.model import Model
+from model_store.snapshots.store import load
+
+from model_store.errors import TallybirdError
+from model_store.examples import Examples
+from worker.files.reader import read_rows
+from worker.messages.fields import Fields
+
+
+def stored_model(store: Path, given: Mapping[str, Any] | None = None) -> Model:
+    """The newest model in a folder, or the one in a file. It has learned something."""
+    model = load(store).model
+    require_settings(model, given or {}, store)
+    if not model.classes:
+        raise TallybirdError(f"The model in {store} is empty; run `tallybird learn FILE` first.")
+    return model
+
+
+def require_settings(model: Model, given: Mapping[str, Any], store: Path) -> None:
+    if differences := model.settings.differences(given):
+        raise TallybirdError(
+            f"The model in {store} has other settings: {'; '.join(differences)}. "
+            "Leave those options out, or learn a new model in another --store."
+        )
+
+
+def examples_of(files: list[Path], fields: Fields) -> Iterator[Examples]:
+    """The files' labelled rows, of which there is at least one."""
+    is_empty = True
+    for rows in read_rows(files, fields, need_labels=True):
+        is_empty = False
+        yield Examples(rows.texts, cast(list[str], rows.labels), rows.ids, rows.groups)
+    if is_empty:
+        raise TallybirdError(f"There is no labelled row in {', '.join(map(str, files))}.")

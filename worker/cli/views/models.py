@@ -1,0 +1,55 @@
+"""Show what a model holds, or why it gave one answer."""
+
+from collections.abc import Mapping
+
+from model_store.explain import Explanation
+from rich.text import Text
+
+from model_store.evaluation.wording import settings_in_words
+from worker.cli.inspection import Inspection
+from worker.cli.views.tables import Cell, facts, show, styled, table
+
+CLASSES_EXPLAINED = 6
+NOTICEABLE_SCORE = 0.05
+
+
+def show_inspection(found: Inspection) -> None:
+    summary = [
+        ["Version", f"{found.version:,}"],
+        ["Learned from", "a worker's journal" if found.from_journal else "files"],
+        ["Features", f"{found.features_seen:,} seen, {found.vocabulary:,} in use"],
+        ["Features pruned", f"{found.pruned_features:,}"],
+        ["Corrections", f"{found.corrections:,}"],
+        ["Repeats", f"{found.repeats:,}"],
+        ["Rejections", f"{found.rejections:,}"],
+        ["Digest", found.digest],
+    ]
+    words = ([name, "  ".join(found.telling_words.get(name, []))] for name in found.classes)
+    kept = ([each.path, each.written, f"{each.bytes:,}"] for each in found.snapshots)
+    show(
+        facts(summary),
+        table(["Setting", "Value"], settings_in_words(found.settings).items(), numeric=False),
+        table(["Class", "Most telling words"], words, numeric=False),
+        table(["Snapshot", "Written", "Bytes"], kept),
+    )
+
+
+def show_explanation(explanation: Explanation) -> None:
+    chances = explanation.probabilities
+    likeliest = sorted(chances, key=lambda name: -chances[name])[:CLASSES_EXPLAINED]
+
+    def against_the_mean(scores: Mapping[str, float]) -> list[Text]:
+        # A softmax ignores what all classes gain alike, so only the rest argues for or against.
+        mean = sum(scores.values()) / len(scores)
+        return [signed(scores[name] - mean) for name in likeliest]
+
+    rows: list[list[Cell]] = [["(before any word)", *against_the_mean(explanation.base)]]
+    rows += [[each.word, *against_the_mean(each.scores)] for each in explanation.words]
+    rows.append(["(probability)", *(styled(f"{chances[name]:.1%}", "bold") for name in likeliest)])
+    verdict = f"{explanation.label}, with confidence {max(chances.values()):.1%}"
+    show(styled(verdict, "bold"), table(["For (+) and against (-)", *likeliest], rows))
+
+
+def signed(score: float) -> Text:
+    colour = "dim" if abs(score) < NOTICEABLE_SCORE else "green" if score > 0 else "red"
+    return styled(f"{score:+z.2f}", colour)
