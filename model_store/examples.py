@@ -18,6 +18,15 @@ class Examples:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def __getitem__(self, span: slice) -> "Examples":
+        return Examples(
+            self.texts[span],
+            self.labels[span],
+            None if self.ids is None else self.ids[span],
+            None if self.groups is None else self.groups[span],
+            None if self.times is None else self.times[span],
+        )
+
 
 class Outcome(IntEnum):
     LEARNED = 0

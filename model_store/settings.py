@@ -25,6 +25,15 @@ def label_key(label: str) -> str:
     return label.strip().casefold()
 
 
+def is_label(label: object) -> bool:
+    """Text of a sensible length that can be stored, so with no half of a surrogate pair."""
+    return (
+        isinstance(label, str)
+        and 0 < len(label.strip()) <= MAX_LABEL_CHARACTERS
+        and not any("\ud800" <= character <= "\udfff" for character in label)
+    )
+
+
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     """How texts are counted and scored. The defaults are those of the standard preset."""
@@ -80,13 +89,13 @@ class Settings:
 
     def _check_labels(self) -> None:
         labels = f"labels of 1 to {MAX_LABEL_CHARACTERS} characters"
-        is_list = isinstance(self.classes, list | tuple) and all(map(_is_label, self.classes))
+        is_list = isinstance(self.classes, list | tuple) and all(map(is_label, self.classes))
         self._require("classes", is_list, f"a list of {labels}")
         distinct = len(set(map(label_key, self.classes)))
         is_set = distinct == len(self.classes) <= MAX_CLASSES
         self._require("classes", is_set, f"at most {MAX_CLASSES} different labels")
         is_map = isinstance(self.label_map, Mapping) and all(
-            map(_is_label, [*self.label_map, *self.label_map.values()])
+            map(is_label, [*self.label_map, *self.label_map.values()])
         )
         self._require("label_map", is_map, f"pairs of {labels}")
         object.__setattr__(self, "classes", tuple(name.strip() for name in self.classes))
@@ -138,7 +147,3 @@ class Settings:
 
 def _is_between(value: object, lowest: int, highest: int) -> bool:
     return isinstance(value, int) and lowest <= value <= highest
-
-
-def _is_label(label: object) -> bool:
-    return isinstance(label, str) and 0 < len(label.strip()) <= MAX_LABEL_CHARACTERS

@@ -1,0 +1,97 @@
+"""The labels of the last million examples that had an id, for repeats and corrections."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.counting.tally import NO_CLASS
+from model_store.kernels.arrays import Integers, Keys
+from model_store.kernels.compiler import kernel
+from model_store.text.characters import Texts, join
+from model_store.text.hashing import EMPTY, extend
+
+REMEMBERED_IDS = 1_000_000
+
+_BUCKET_BITS = 20
+_NO_ID = np.uint64(0)
+
+
+class _Ring(NamedTuple):
+    """Entry number n, counted from 1, lives at n % size until a later one overwrites it.
+
+    Each links to the one before it in its hash bucket, so an old entry needs no deleting.
+    """
+
+    keys: Keys
+    labels: NDArray[np.uint8]
+    earlier: Integers
+    latest: Integers
+
+
+class RecentLabels:
+    def __init__(self, keys: Keys, labels: NDArray[np.uint8], size: int = REMEMBERED_IDS) -> None:
+        self._ring = _Ring(
+            np.zeros(size, np.uint64),
+            np.zeros(size, np.uint8),
+            np.zeros(size, np.int64),
+            np.zeros(1 << _BUCKET_BITS, np.int64),
+        )
+        self._entries = 0
+        if len(keys):
+            self._exchange(keys.copy(), labels.astype(np.int64))
+
+    def exchange(
+        self, ids: Sequence[str | None], texts: Sequence[str], labels: Integers
+    ) -> Integers:
+        """Remember each label, and give the one that the same id and text had, or NO_CLASS."""
+        return self._exchange(_keys(join([id_ or "" for id_ in ids]), join(texts)), labels)
+
+    def oldest_first(self) -> tuple[Keys, NDArray[np.uint8]]:
+        """Copies of the keys and labels, as the constructor takes them."""
+        size = len(self._ring.keys)
+        end = self._entries % size + 1
+        spans = [slice(end, size), slice(end)] if self._entries >= size else [slice(1, end)]
+        keys = np.concatenate([self._ring.keys[span] for span in spans])
+        return keys, np.concatenate([self._ring.labels[span] for span in spans])
+
+    def _exchange(self, keys: Keys, labels: Integers) -> Integers:
+        old_labels, self._entries = _exchange(self._ring, self._entries, keys, labels)
+        return old_labels
+
+
+@kernel
+def _keys(ids: Texts, texts: Texts) -> Keys:
+    keys = np.zeros(len(ids.starts) - 1, np.uint64)
+    for example in range(len(keys)):
+        id_ = ids.letters[ids.starts[example] : ids.starts[example + 1] - 1]
+        if len(id_):
+            key = extend(EMPTY, len(id_))
+            for letter in id_:
+                key = extend(key, letter)
+            for letter in texts.letters[texts.starts[example] : texts.starts[example + 1]]:
+                key = extend(key, letter)
+            keys[example] = key
+    return keys
+
+
+@kernel
+def _exchange(ring: _Ring, entries: int, keys: Keys, labels: Integers) -> tuple[Integers, int]:
+    size = len(ring.keys)
+    old_labels = np.full(len(keys), NO_CLASS, np.int64)
+    for example, key in enumerate(keys):
+        if key == _NO_ID or labels[example] == NO_CLASS:
+            continue
+        bucket = key >> np.uint64(64 - _BUCKET_BITS)
+        entry, overwritten = ring.latest[bucket], max(entries - size, 0)
+        while entry > overwritten and ring.keys[entry % size] != key:
+            entry = ring.earlier[entry % size]
+        if entry > overwritten:
+            old_labels[example] = ring.labels[entry % size]
+        else:
+            entry = entries = entries + 1
+            ring.keys[entry % size], ring.earlier[entry % size] = key, ring.latest[bucket]
+            ring.latest[bucket] = entry
+        ring.labels[entry % size] = labels[example]
+    return old_labels, entries

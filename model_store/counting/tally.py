@@ -1,0 +1,111 @@
+"""How often each feature was seen in each class."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.kernels.arrays import Integers, Rows
+from model_store.kernels.compiler import step
+from model_store.kernels.lanes import LANES, padded
+
+Counts = NDArray[np.int32]
+
+NO_CLASS = -1
+_MAX_COUNT = 2**31 - 1
+_CACHE_LINE = 64
+
+
+class Tally(NamedTuple):
+    counts: Counts
+    """A row for each feature after the empty row 0; a column for each class, then padding."""
+    examples: Integers
+    """The examples in each class."""
+    totals: Integers
+    """The sum of each class's counts over the features in use."""
+    in_use: Integers
+    """One number: the features whose counts add up to at least `min_count`."""
+    min_count: int
+
+
+def tally_of(counts: Counts, examples: Integers, min_count: int) -> Tally:
+    """A tally with a copy of `counts`, which has a row a feature and a column a known class."""
+    table = _aligned_zeros(len(counts) + 1, padded(len(examples)))
+    table[1:, : counts.shape[1]] = counts
+    totals, in_use = totals_in_use(counts, min_count)
+    return Tally(table, examples.copy(), totals, np.array([in_use]), min_count)
+
+
+def totals_in_use(counts: Counts, min_count: int) -> tuple[Integers, int]:
+    used = row_sums(counts) >= min_count
+    return np.einsum("fc,f->c", counts, used, dtype=np.int64), int(np.count_nonzero(used))
+
+
+def row_sums(counts: Counts) -> Integers:
+    return np.einsum("fc->f", counts, dtype=np.int64)  # type: ignore[no-any-return]
+
+
+def with_room(tally: Tally, size: int, features: int, classes: int) -> Tally:
+    """The same tally of `size` features, able to hold `features` and `classes`."""
+    rows, width = tally.counts.shape
+    if features >= rows or classes > width:
+        table = _aligned_zeros(2 * features + 1, padded(classes))
+        table[: size + 1, :width] = tally.counts[: size + 1]
+        tally = tally._replace(counts=table)
+    if more := classes - len(tally.examples):
+        examples, totals = np.pad(tally.examples, (0, more)), np.pad(tally.totals, (0, more))
+        tally = tally._replace(examples=examples, totals=totals)
+    return tally
+
+
+def _aligned_zeros(rows: int, width: int) -> Counts:
+    """No row of eight counts straddles two cache lines. Untouched rows take no memory."""
+    cells = np.zeros(rows * width + _CACHE_LINE, np.int32)
+    skip = -cells.ctypes.data % _CACHE_LINE // cells.itemsize
+    return cells[skip : skip + rows * width].reshape(rows, width)
+
+
+@step
+def count_example(tally: Tally, rows: Rows, label: int, old_label: int) -> None:
+    """Add an example to `label`, and take it from `old_label` if it had one."""
+    counts, totals, min_count = tally.counts, tally.totals, tally.min_count
+    if old_label != NO_CLASS:
+        _take_back(tally, rows, old_label)
+    tally.examples[label] += 1
+    added = newly_used = 0
+    for row in rows:
+        grows = counts[row, label] < _MAX_COUNT
+        seen = row_sum(counts, row)
+        counts[row, label] += grows
+        added += grows & (seen + 1 >= min_count)
+        newly_used += seen + 1 == min_count
+        if min_count > 1 and seen + 1 == min_count:
+            for column in range(len(totals)):
+                totals[column] += counts[row, column] - (column == label)
+    totals[label] += added
+    tally.in_use[0] += newly_used
+
+
+@step
+def _take_back(tally: Tally, rows: Rows, label: int) -> None:
+    """Pruning or forgetting may have taken a count already, so none goes below 0."""
+    counts, totals = tally.counts, tally.totals
+    tally.examples[label] = max(tally.examples[label] - 1, 0)
+    for row in rows:
+        if counts[row, label] > 0:
+            seen = row_sum(counts, row)
+            counts[row, label] -= 1
+            totals[label] -= seen >= tally.min_count
+            if seen == tally.min_count:
+                tally.in_use[0] -= 1
+                for column in range(len(totals)):
+                    totals[column] -= counts[row, column]
+
+
+@step
+def row_sum(counts: Counts, row: int) -> int:
+    seen = 0
+    for block in range(0, counts.shape[1], LANES):
+        for lane in range(LANES):
+            seen += counts[row, np.uint64(block + lane)]
+    return seen

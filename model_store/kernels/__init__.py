@@ -1,0 +1,1 @@
+"""What the compiled inner loops are built from."""

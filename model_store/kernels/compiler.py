@@ -1,0 +1,64 @@
+"""Compile inner loops with numba, and keep them on disk between runs."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_PACKAGES_WITH_KERNELS = ("kernels", "text", "counting", "scoring")
+
+
+def kernel(function: Function) -> Function:
+    """A loop that Python calls. It releases the GIL, and is compiled once per installation."""
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    config: Any = numba.config
+    usual_folder, config.CACHE_DIR = config.CACHE_DIR, str(_cache_folder())
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # No folder is writable, so each run compiles.
+        return cast(Function, numba.njit(**options)(function))
+    finally:
+        config.CACHE_DIR = usual_folder
+
+
+def step(function: Function) -> Function:
+    """A part of a kernel, compiled into each kernel that calls it."""
+    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+
+
+@cache
+def _cache_folder() -> Path:
+    """Named after all the kernels' sources, as numba only notices edits to a kernel's own file."""
+    sources = hashlib.sha256()
+    for package in _PACKAGES_WITH_KERNELS:
+        for path in sorted((Path(__file__).parents[1] / package).glob("*.py")):
+            sources.update(path.read_bytes())
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    root = os.environ.get("NUMBA_CACHE_DIR") or Path(user_cache, "tallybird", "kernels")
+    return Path(root, sources.hexdigest()[:16])
+
+
+class _CompilationNotice(event.Listener):
+    given = False
+
+    def on_start(self, event: object) -> None:
+        if not self.given:
+            self.given = True
+            logging.getLogger(__name__).warning(
+                "Compiling the model for this machine. Later runs start at once."
+            )
+
+    def on_end(self, event: object) -> None:
+        """Only the start is worth a word."""
+
+
+event.register("numba:compile", _CompilationNotice())

@@ -1,0 +1,211 @@
+"""The model: a deterministic fold over labelled examples."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from model_store.classes import Classes
+from model_store.counting.recent import RecentLabels
+from model_store.counting.table import Table
+from model_store.counting.tally import NO_CLASS
+from model_store.counting.vocabulary import Vocabulary
+from model_store.examples import Examples, Outcome
+from model_store.kernels.arrays import Doubles, Integers
+from model_store.predictions import Predictions
+from model_store.scoring.scorer import Lesson, Scorer, decide
+from model_store.scoring.textbook import TextbookScorer
+from model_store.scoring.votes import VotesScorer
+from model_store.settings import Settings
+from model_store.state import State
+from model_store.text.lexicon import load_lexicon
+from model_store.text.reader import Reader, chunks
+from model_store.text.tokens import Tokens
+
+Item = TypeVar("Item")
+
+
+class Model:
+    """Not safe to use from one thread while another has it learn."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        lexicon: Mapping[str, float] | None = None,
+        state: State | None = None,
+    ) -> None:
+        """Without `lexicon`, loads the one that the settings name. Takes `state` over."""
+        state = state or State.blank(list(settings.classes))
+        self.settings = settings
+        self.lexicon = load_lexicon(settings.lexicon) if lexicon is None else lexicon
+        self.reader = Reader(settings, self.lexicon)
+        vocabulary = Vocabulary(state.keys, state.spellings)
+        self.table = Table(settings, vocabulary, state.counts, state.examples)
+        self.scoreboard = state.scoreboard
+        self._progress = state.progress
+        self._classes = Classes(settings, state.classes)
+        self._recent = RecentLabels(state.recent_keys, state.recent_labels)
+        self._scorer: Scorer = (
+            VotesScorer(settings.alpha, len(state.classes), state.combiner)
+            if settings.scoring == "votes"
+            else TextbookScorer(settings.alpha)
+        )
+
+    def learn(self, examples: Examples) -> NDArray[np.uint8]:
+        """Test, then train, in order, and give each example's Outcome.
+
+        No example makes this raise, and the result does not depend on how they are batched.
+        """
+        outcomes = np.empty(len(examples), np.uint8)
+        for span in chunks(examples.texts):
+            outcomes[span] = self._learn_chunk(examples[span])
+        return outcomes
+
+    def predict(self, texts: Sequence[str]) -> Predictions:
+        """Changes nothing."""
+        if not self._progress.applied:
+            nothing = np.full(len(texts), NO_CLASS)
+            return Predictions([], np.empty((len(texts), 0)), nothing, self.version, 0, 0)
+        scores = np.empty((len(texts), len(self.classes)))
+        words = unknown_words = 0
+        for span in chunks(texts):
+            scores[span], seen, unknown = self.score(self.reader.tokenise(texts[span]))
+            words, unknown_words = words + seen, unknown_words + unknown
+        best = decide(scores)
+        return Predictions(self.classes, scores, best, self.version, words, unknown_words)
+
+    def score(self, tokens: Tokens) -> tuple[Doubles, int, int]:
+        """The scores that softmax turns into probabilities, the words, and the unknown words."""
+        reading = self.reader.read(tokens)
+        rows, words, unknown_words = self.table.vocabulary.look_up(reading.keys)
+        return self._scorer.scores(self.table.tally, reading, rows), words, unknown_words
+
+    def _learn_chunk(self, examples: Examples) -> NDArray[np.uint8]:
+        labels = self._classes.columns_for(examples)
+        old_labels = np.full(len(examples), NO_CLASS)
+        if examples.ids is not None:
+            old_labels = self._recent.exchange(examples.ids, examples.texts, labels)
+        outcomes = np.where(old_labels == NO_CLASS, Outcome.LEARNED, Outcome.CORRECTED)
+        outcomes[old_labels == labels] = Outcome.REPEAT
+        outcomes[labels == NO_CLASS] = Outcome.REJECTED
+
+        applied = np.flatnonzero(outcomes <= Outcome.CORRECTED)
+        lesson = Lesson.of(labels[applied], old_labels[applied])
+        versions = self.version + 1 + np.arange(len(applied))
+        self._apply(_pick(examples.texts, applied), lesson)
+
+        fresh = lesson.old_labels == NO_CLASS
+        self.scoreboard.record(
+            lesson.labels[fresh],
+            lesson.predicted[fresh],
+            lesson.confidence[fresh],
+            versions[fresh],
+            None if examples.groups is None else _pick(examples.groups, applied[fresh]),
+            None if examples.times is None else _pick(examples.times, applied[fresh]),
+        )
+        _, corrections, repeats, rejections = np.bincount(outcomes, minlength=4).tolist()
+        self._progress.corrections += corrections
+        self._progress.repeats += repeats
+        self._progress.rejections += rejections
+        return outcomes.astype(np.uint8)
+
+    def _apply(self, texts: Sequence[str], lesson: Lesson) -> None:
+        """Fold in runs, each ending where the table changes: a new class, pruning or halving."""
+        table, progress, half_life = self.table, self._progress, self.settings.half_life
+        tokens = self.reader.tokenise(texts)
+        reading = self.reader.read(tokens)
+        start = 0
+        while start < len(texts):
+            if lesson.labels[start] == table.classes:
+                progress.pruned_features += table.add_class()
+                self._scorer.add_class()
+            new_classes = np.flatnonzero(lesson.labels[start:] == table.classes)
+            stop = start + int(new_classes[0]) if len(new_classes) else len(texts)
+            if half_life:
+                stop = min(stop, start + half_life - progress.applied % half_life)
+
+            rows, span = table.admit(tokens, reading, range(start, stop))
+            self._scorer.learn(table.tally, reading, rows, lesson, span)
+            progress.version += len(span)
+            progress.applied += len(span)
+            progress.pruned_features += table.prune(table.classes)
+            if half_life and progress.applied % half_life == 0:
+                table.halve(progress.applied // half_life)
+            start = span.stop
+
+    def state(self) -> State:
+        """A copy, made of a few large memory copies."""
+        vocabulary = self.table.vocabulary
+        return State(
+            self.classes,
+            self.table.tally.examples.copy(),
+            self.table.copy_of_counts(),
+            vocabulary.keys.copy(),
+            bytes(vocabulary.spellings),
+            *self._recent.oldest_first(),
+            self._scorer.state(),
+            replace(self._progress),
+            self.scoreboard.copy(),
+        )
+
+    def with_settings(
+        self, settings: Settings, lexicon: Mapping[str, float] | None = None
+    ) -> "Model":
+        """The same counts, read under settings that count alike."""
+        if not settings.counts_like(self.settings):
+            raise ValueError("These settings would have given other counts.")
+        return Model(settings, lexicon, self.state())
+
+    def succeed(self, previous: "Model") -> None:
+        """Take over on a restore, so that the version and the exported counters only ever rise."""
+        version = max(self.version, previous.version) + 1
+        applied = self._progress.applied
+        self._progress = replace(previous._progress, version=version, applied=applied)
+        self.scoreboard.succeed(previous.scoreboard, previous.classes)
+
+    def class_of(self, label: str) -> str:
+        """The class that a label counts as, also if it was never seen."""
+        return self._classes.name_of(label)
+
+    def digest(self) -> str:
+        """Equal for two models that counted the same examples, in whatever order."""
+        return self.table.digest(self.classes)
+
+    @property
+    def classes(self) -> list[str]:
+        return self._classes.names
+
+    @property
+    def version(self) -> int:
+        return self._progress.version
+
+    @property
+    def features_seen(self) -> int:
+        return self.table.vocabulary.size
+
+    @property
+    def vocabulary_size(self) -> int:
+        """The features at or above the minimum count."""
+        return int(self.table.tally.in_use[0])
+
+    @property
+    def pruned_features(self) -> int:
+        return self._progress.pruned_features
+
+    @property
+    def repeats(self) -> int:
+        return self._progress.repeats
+
+    @property
+    def corrections(self) -> int:
+        return self._progress.corrections
+
+    @property
+    def rejections(self) -> int:
+        return self._progress.rejections
+
+
+def _pick(items: Sequence[Item], positions: Integers) -> Sequence[Item]:
+    return items if len(positions) == len(items) else [items[at] for at in positions.tolist()]

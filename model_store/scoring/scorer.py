@@ -1,0 +1,77 @@
+"""What the two ways of scoring have in common."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from model_store.counting.tally import NO_CLASS, Tally
+from model_store.kernels.arrays import Doubles, Integers, Rows, Singles
+from model_store.kernels.compiler import kernel, step
+from model_store.text.reader import Reading
+
+# The score of a class with no examples: finite, yet a probability of exactly 0.
+IMPOSSIBLE = -1e9
+
+
+class Lesson(NamedTuple):
+    """For each text of a reading: its labels, and room for what the model said before it knew."""
+
+    labels: Integers
+    old_labels: Integers
+    predicted: Integers
+    confidence: Doubles
+
+    @classmethod
+    def of(cls, labels: Integers, old_labels: Integers) -> "Lesson":
+        return cls(labels, old_labels, np.full(len(labels), NO_CLASS), np.zeros(len(labels)))
+
+
+class Scorer(Protocol):
+    def scores(self, tally: Tally, reading: Reading, rows: Rows) -> Doubles:
+        """Log probabilities, up to a constant for each text. Changes nothing."""
+
+    def learn(
+        self, tally: Tally, reading: Reading, rows: Rows, lesson: Lesson, span: range
+    ) -> None:
+        """Score each text in `span` exactly as `scores` would, and then count it."""
+
+    def add_class(self) -> None: ...
+
+    def state(self) -> Singles:
+        """A copy of what has been learned besides the counts."""
+
+
+@step
+def softmax(scores: Doubles) -> int:
+    """Turn scores into probabilities in place, and give the first of the most probable."""
+    best = 0
+    for column in range(len(scores)):
+        if scores[column] > scores[best]:
+            best = column
+    highest, total = scores[best], 0.0
+    for column in range(len(scores)):
+        scores[column] = np.exp(scores[column] - highest)
+        total += scores[column]
+    for column in range(len(scores)):
+        scores[column] /= total
+    return best
+
+
+@kernel
+def decide(scores: Doubles) -> Integers:
+    """Apply `softmax` to each row."""
+    best = np.empty(len(scores), np.int64)
+    for text in range(len(scores)):
+        best[text] = softmax(scores[text])
+    return best
+
+
+@step
+def note_prediction(lesson: Lesson, text: int, scores: Doubles) -> None:
+    """Leaves probabilities in `scores`. With nothing learned, the lesson's blanks stay."""
+    knows_a_class = False
+    for score in scores:
+        knows_a_class |= score > IMPOSSIBLE
+    best = softmax(scores)
+    if knows_a_class:
+        lesson.predicted[text], lesson.confidence[text] = best, scores[best]

@@ -1,0 +1,1 @@
+"""A model as one msgpack file, and a folder of such files."""

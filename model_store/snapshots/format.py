@@ -1,0 +1,156 @@
+"""A whole model as one msgpack map. docs/snapshots.md describes each entry."""
+
+from collections.abc import Iterator, Mapping
+from copy import deepcopy
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import msgpack
+import numpy as np
+
+from model_store.counting.recent import REMEMBERED_IDS
+from model_store.counting.tally import totals_in_use
+from model_store.errors import TallybirdError
+from model_store.limits import MAX_CLASSES
+from model_store.live.scoreboard import Scoreboard
+from model_store.model import Model
+from model_store.scoring.textbook import log_likelihood, log_prior
+from model_store.settings import Settings, is_label, label_key
+from model_store.snapshots.packing import LazyArray, is_intact, pack, take_array, unpack
+from model_store.state import Progress, State
+from model_store.text.features import are_words
+
+FORMAT = "tallybird-snapshot"
+FORMAT_VERSION = 1
+
+
+class DamagedSnapshotError(TallybirdError):
+    """The bytes are not a whole snapshot."""
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    model: Model
+    origin: dict[str, Any] | None
+    """Where in which journal the model stands. None if it was learned from files."""
+
+
+@dataclass(frozen=True)
+class Capture:
+    """A model's state at one moment, which another thread may write out."""
+
+    settings: Settings
+    lexicon: Mapping[str, float]
+    state: State
+    origin: dict[str, Any] | None
+
+
+def capture(model: Model, origin: dict[str, Any] | None) -> Capture:
+    return Capture(model.settings, model.lexicon, model.state(), deepcopy(origin))
+
+
+def encode(capture: Capture) -> bytes:
+    return b"".join(pieces(capture))
+
+
+def pieces(capture: Capture) -> Iterator[bytes]:
+    """The encoded snapshot, a little at a time. No piece holds the GIL for long."""
+    state, settings = capture.state, capture.settings
+    totals, in_use = totals_in_use(state.counts, settings.min_count)
+    likelihood = LazyArray(
+        np.float32,
+        state.counts.shape,
+        lambda rows: log_likelihood(state.counts[rows], totals, in_use, settings),
+    )
+    return pack(
+        {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "settings": settings.as_dict(),
+            "origin": capture.origin,
+            "progress": asdict(state.progress),
+            "classes": state.classes,
+            "examples": state.examples,
+            "keys": state.keys,
+            "words": np.frombuffer(state.spellings, np.uint8),
+            "counts": state.counts,
+            "log_prior": log_prior(state.examples),
+            "log_likelihood": likelihood,
+            "lexicon": dict(capture.lexicon),
+            "combiner": state.combiner,
+            "recent_keys": state.recent_keys,
+            "recent_labels": state.recent_labels,
+            "scoreboard": state.scoreboard.state(),
+        }
+    )
+
+
+def decode(data: bytes) -> Snapshot:
+    if not is_intact(data):
+        raise DamagedSnapshotError("it is cut short, altered or not a snapshot")
+    try:
+        # The log tables are there for other readers; the model works from the counts.
+        document = unpack(data, skipped={"log_prior", "log_likelihood"})
+        _require(document["format"] == FORMAT, "not a snapshot")
+        if (version := document["format_version"]) <= FORMAT_VERSION:
+            return _snapshot(document)
+    except _MALFORMED as error:
+        raise DamagedSnapshotError(f"its contents make no sense ({error!r:.200})") from error
+    raise TallybirdError(
+        f"The snapshot has format {version}, but this Tallybird reads only up to "
+        f"{FORMAT_VERSION}; upgrade Tallybird."
+    )
+
+
+_MALFORMED = (
+    ValueError,
+    LookupError,
+    TypeError,
+    AttributeError,
+    ArithmeticError,
+    TallybirdError,
+    msgpack.UnpackException,
+)
+
+
+def _snapshot(document: dict[str, Any]) -> Snapshot:
+    state = State(
+        classes=document["classes"],
+        examples=take_array(document, "examples", np.int64),
+        counts=take_array(document, "counts", np.int32),
+        keys=take_array(document, "keys", np.uint64),
+        spellings=take_array(document, "words", np.uint8).tobytes(),
+        recent_keys=take_array(document, "recent_keys", np.uint64),
+        recent_labels=take_array(document, "recent_labels", np.uint8),
+        combiner=take_array(document, "combiner", np.float32),
+        progress=Progress(**document["progress"]),
+        scoreboard=Scoreboard.from_state(document["scoreboard"]),
+    )
+    _check(state)
+    lexicon = {word: float(weight) for word, weight in document["lexicon"].items()}
+    _require(bool(np.isfinite(list(lexicon.values())).all()), "lexicon")
+    _require(isinstance(document["origin"], dict | None), "origin")
+    model = Model(Settings.from_preset(**document["settings"]), lexicon, state)
+    return Snapshot(model, document["origin"])
+
+
+def _check(state: State) -> None:
+    """Kernels do not check their bounds, so nothing that they rely on is taken on trust."""
+    classes, recent = len(state.classes), len(state.recent_keys)
+    _require(isinstance(state.classes, list) and all(map(is_label, state.classes)), "classes")
+    _require(len(set(map(label_key, state.classes))) == classes <= MAX_CLASSES, "classes")
+    _require(state.examples.shape == (classes,) and state.examples.min(initial=0) >= 0, "examples")
+    _require(state.keys.ndim == 1 and bool(state.keys.all()), "keys")
+    _require(state.counts.shape == (len(state.keys), classes), "counts")
+    _require(state.counts.min(initial=0) >= 0, "counts")
+    _require(state.spellings.decode().count("\n") == are_words(state.keys).sum(), "words")
+    _require(state.recent_keys.shape == state.recent_labels.shape == (recent,), "recent ids")
+    _require(recent <= REMEMBERED_IDS and bool((state.recent_labels < classes).all()), "recent ids")
+    progress = asdict(state.progress).values()
+    _require(all(isinstance(count, int) and 0 <= count < 2**62 for count in progress), "progress")
+    _require((state.progress.applied > 0) == state.examples.any(), "progress")
+
+
+def _require(holds: bool, part: str) -> None:
+    if not holds:
+        raise ValueError(part)

@@ -1,0 +1,80 @@
+"""The way from texts to features that a model's settings choose."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from model_store.counting.index import build_index, find
+from model_store.kernels.arrays import Integers, Keys, Singles
+from model_store.kernels.compiler import kernel
+from model_store.settings import Settings
+from model_store.text import classic, tweet
+from model_store.text.features import all_families, without_repeats, words_only
+from model_store.text.tokens import Tokens
+
+# Small enough for a chunk's tokens and keys to stay in the processor's cache.
+_CHUNK_TEXTS = 256
+_CHUNK_CHARACTERS = 100_000
+
+
+class Reading(NamedTuple):
+    """Text i has keys[bounds[i, 0]:bounds[i, -1]] and valences[firsts[i]:firsts[i + 1]]."""
+
+    keys: Keys
+    bounds: Integers
+    valences: Singles
+    """Each token's weight in the lexicon, with the other sign if it is negated."""
+    firsts: Integers
+
+
+class Reader:
+    def __init__(self, settings: Settings, lexicon: Mapping[str, float]) -> None:
+        self._settings = settings
+        self._tokenise = classic.tokenise if settings.tokeniser == "classic" else tweet.tokenise
+        weights = self._weights_by_key(lexicon)
+        self._lexicon_index = build_index(np.array([0, *weights], np.uint64), 2 * len(weights))
+        self._lexicon_weights = np.array([0, *weights.values()], np.float32)
+
+    def tokenise(self, texts: Sequence[str]) -> Tokens:
+        return self._tokenise(texts, self._settings.negation)
+
+    def read(self, tokens: Tokens) -> Reading:
+        valences = _valences(tokens, self._lexicon_index, self._lexicon_weights)
+        votes = self._settings.scoring == "votes"
+        features = all_families(tokens) if votes else words_only(tokens, valences)
+        if self._settings.binary:
+            features = without_repeats(features)
+        return Reading(*features, valences, tokens.firsts)
+
+    def _weights_by_key(self, lexicon: Mapping[str, float]) -> dict[int, float]:
+        """The entries that are one whole token, scaled so that the strongest weighs 1."""
+        tokens = self._tokenise(list(lexicon), False)
+        weights = np.array(list(lexicon.values()))
+        entries = np.flatnonzero(np.diff(tokens.firsts) == 1)
+        token = tokens.firsts[entries]
+        lengths = np.array(list(map(len, lexicon)))[entries]
+        whole = tokens.ends[token] - tokens.starts[token] == lengths
+        scaled = weights[entries[whole]] / (np.abs(weights).max(initial=0) or 1)
+        return dict(zip(tokens.hashes[token[whole]].tolist(), scaled.tolist(), strict=True))
+
+
+def chunks(texts: Sequence[str]) -> Iterator[slice]:
+    """Spans of `texts` that bound the memory needed to read them."""
+    start = 0
+    while start < len(texts):
+        stop = min(start + _CHUNK_TEXTS, len(texts))
+        while stop > start + 1 and sum(map(len, texts[start:stop])) > _CHUNK_CHARACTERS:
+            stop = (start + stop) // 2
+        yield slice(start, stop)
+        start = stop
+
+
+@kernel
+def _valences(tokens: Tokens, index: Keys, weights: Singles) -> Singles:
+    valences = np.zeros(tokens.firsts[-1], np.float32)
+    if len(weights) > 1:
+        for token in range(len(valences)):
+            weight = weights[find(index, tokens.hashes[token])]
+            valences[token] = -weight if tokens.negated[token] else weight
+    return valences
