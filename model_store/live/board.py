@@ -1,9 +1,9 @@
 """The scoreboard's numbers as one record, and the kernel that folds scored labels into it."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from model_store.kernels.compiler import kernel, step
 from model_store.limits import MAX_CLASSES
 from model_store.live.detector import DETECTOR, QUIET, RECENT_LABELS, REVIEW_EVERY, observe, review
 from model_store.live.ledger import LEDGER, note_alarm, note_label, note_scores
@@ -30,7 +30,7 @@ BOARD = np.dtype(
 )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def fold_scores(
     boards: NDArray[np.void],
     actual: NDArray[np.integer],
@@ -63,7 +63,7 @@ def fold_scores(
             note_alarm(ledger, detector, earlier_alarm, version)
 
 
-@njit(cache=True, nogil=True)
+@step
 def _slide_recent_window(board: Record, actual: int, predicted: int, confidence: float) -> None:
     slot = board.scored % RECENT_LABELS
     if board.scored >= RECENT_LABELS:
@@ -75,7 +75,7 @@ def _slide_recent_window(board: Record, actual: int, predicted: int, confidence:
     board.scored += 1
 
 
-@njit(cache=True, nogil=True)
+@step
 def _score_slice(board: Record, number: int, hit: bool) -> None:
     board.slice_recent_hits[number, board.slice_scored[number] % SLICE_RECENT_LABELS] = hit
     board.slice_scored[number] += 1

@@ -3,8 +3,8 @@
 import math
 
 import numpy as np
-from numba import njit
 
+from model_store.kernels.compiler import step
 from model_store.live.tally import TALLY, Record, compare_macro_f1, count, overwrite
 
 RECENT_LABELS = 1_000
@@ -40,7 +40,7 @@ DETECTOR = np.dtype(
 )
 
 
-@njit(cache=True, nogil=True)
+@step
 def accuracy_floor(tally: Record) -> float:
     """The accuracy that a tally proves: Agresti and Coull's estimate less two standard errors."""
     estimate: float = (tally.correct + 2) / (tally.size + 4)
@@ -48,7 +48,7 @@ def accuracy_floor(tally: Record) -> float:
     return max(estimate - max(2 * error, SMALLEST_ACCURACY_DROP), 0.0)
 
 
-@njit(cache=True, nogil=True)
+@step
 def observe(detector: Record, actual: int, predicted: int, version: int) -> None:
     """Weigh one label: evidence = max(0, evidence + log P(outcome | drop) / P(outcome | floor))."""
     count(detector.recent, actual, predicted, 1)
@@ -58,15 +58,15 @@ def observe(detector: Record, actual: int, predicted: int, version: int) -> None
         return
     for test in range(len(ODDS)):
         before = detector.evidence[test]
-        step = detector.on_hit[test] if actual == predicted else detector.on_miss[test]
+        weight = detector.on_hit[test] if actual == predicted else detector.on_miss[test]
         detector.onset[test] = version if before == 0 else detector.onset[test]
-        detector.evidence[test] = max(0.0, before + step)
-        if before + step > THRESHOLD:
+        detector.evidence[test] = max(0.0, before + weight)
+        if before + weight > THRESHOLD:
             detector.alarm = ACCURACY
             detector.alarm_onset = detector.onset[test]
 
 
-@njit(cache=True, nogil=True)
+@step
 def review(detector: Record, version: int) -> None:
     """Every REVIEW_EVERY labels: test macro F1, move the reference, or end an alarm."""
     recent, reference = detector.recent, detector.reference
@@ -91,13 +91,13 @@ def review(detector: Record, version: int) -> None:
         _end_alarm(detector)
 
 
-@njit(cache=True, nogil=True)
+@step
 def _f1_fell(before: Record, after: Record, smallest_drop: float, standard_errors: float) -> bool:
     earlier, later, error = compare_macro_f1(before, after)
     return earlier - later > max(smallest_drop, standard_errors * error)
 
 
-@njit(cache=True, nogil=True)
+@step
 def _stretch_deserves_to_be_reference(detector: Record) -> bool:
     """A young reference grows; a full one yields only to a better one, so decay cannot drag it."""
     stretch, reference = detector.stretch, detector.reference
@@ -113,7 +113,7 @@ def _stretch_deserves_to_be_reference(detector: Record) -> bool:
     )
 
 
-@njit(cache=True, nogil=True)
+@step
 def _aim_tests(detector: Record) -> None:
     floor = accuracy_floor(detector.reference)
     for test in range(len(ODDS)):
@@ -121,7 +121,7 @@ def _aim_tests(detector: Record) -> None:
         detector.on_miss[test] = detector.on_hit[test] + math.log(ODDS[test])
 
 
-@njit(cache=True, nogil=True)
+@step
 def _end_alarm(detector: Record) -> None:
     detector.alarm = QUIET
     detector.labels_in_alarm = 0

@@ -1,8 +1,8 @@
 """What outlives a restore: the score history, the alarm log and the checkpoints."""
 
 import numpy as np
-from numba import njit
 
+from model_store.kernels.compiler import step
 from model_store.live.detector import QUIET, REVIEW_EVERY
 from model_store.live.tally import Record, compare_macro_f1
 
@@ -37,12 +37,12 @@ LEDGER = np.dtype(
 )
 
 
-@njit(cache=True, nogil=True)
+@step
 def _mix(state: int, value: int) -> int:
     return (state * 8_191 + value + 1) & FINGERPRINT_MASK
 
 
-@njit(cache=True, nogil=True)
+@step
 def note_label(ledger: Record, actual: int, predicted: int, version: int) -> None:
     """Count a label and fingerprint it.
 
@@ -59,7 +59,7 @@ def note_label(ledger: Record, actual: int, predicted: int, version: int) -> Non
         ledger.prediction_hash = 0
 
 
-@njit(cache=True, nogil=True)
+@step
 def note_scores(ledger: Record, detector: Record, version: int) -> None:
     recent, reference = detector.recent, detector.reference
     point = ledger.points % HISTORY_POINTS
@@ -70,7 +70,7 @@ def note_scores(ledger: Record, detector: Record, version: int) -> None:
     ledger.point_reference[point] = reference.correct / reference.size if reference.size else np.nan
 
 
-@njit(cache=True, nogil=True)
+@step
 def note_alarm(ledger: Record, detector: Record, earlier_alarm: int, version: int) -> None:
     """Open a log entry for an alarm that is new, and extend the entry of one that goes on."""
     if earlier_alarm == QUIET:

@@ -3,8 +3,8 @@
 from typing import Any, TypeAlias
 
 import numpy as np
-from numba import njit
 
+from model_store.kernels.compiler import kernel, step
 from model_store.limits import MAX_CLASSES
 
 Record: TypeAlias = Any
@@ -23,18 +23,18 @@ TALLY = np.dtype(
 HANDFUL = 10
 
 
-@njit(cache=True, nogil=True)
-def count(tally: Record, actual: int, predicted: int, step: int) -> None:
-    """Add one scored label (step 1) or take it out again (step -1)."""
-    hit = step * (actual == predicted)
-    tally.size += step
+@step
+def count(tally: Record, actual: int, predicted: int, sign: int) -> None:
+    """Add one scored label (sign 1) or take it out again (sign -1)."""
+    hit = sign * (actual == predicted)
+    tally.size += sign
     tally.correct += hit
     tally.hits[actual] += hit
-    tally.actual[actual] += step
-    tally.predicted[predicted] += step
+    tally.actual[actual] += sign
+    tally.predicted[predicted] += sign
 
 
-@njit(cache=True, nogil=True)
+@step
 def overwrite(tally: Record, source: Record, times: int) -> None:
     """tally = times * source: a copy with 1, empty with 0."""
     tally.size = times * source.size
@@ -45,14 +45,14 @@ def overwrite(tally: Record, source: Record, times: int) -> None:
         tally.predicted[column] = times * source.predicted[column]
 
 
-@njit(cache=True, nogil=True)
+@step
 def is_established(tally: Record, column: int) -> bool:
     """Whether a class has more than a handful of labels, or 5% of a tally that is still small."""
     labels: int = tally.actual[column]
     return labels >= HANDFUL or (labels > 0 and 20 * labels >= int(tally.size))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def compare_macro_f1(first: Record, second: Record) -> tuple[float, float, float]:
     """Both macro F1s over the classes established in both, and their difference's standard error.
 
