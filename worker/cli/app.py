@@ -8,15 +8,14 @@ from worker.cli.command import Command, command_name
 from worker.cli.file_commands import classify, learn
 from worker.cli.journal_commands import journal, rebuild, reset_mark, restore
 from worker.cli.judging_commands import card, compare, evaluate
+from worker.cli.local_commands import demo, synthetic
 from worker.cli.model_commands import explain, generate, inspect
 from worker.cli.stream_commands import broker, doctor, run, send
 
 SECTIONS: dict[str, list[Callable[..., int | None]]] = {
     "Run on Kafka": [run, send, doctor],
     "Undo mistakes": [journal, rebuild, restore, reset_mark],
-    "Try it locally": [
-        broker,
-    ],
+    "Try it locally": [demo, broker, synthetic],
     "Work on files": [learn, classify],
     "Judge a model": [evaluate, compare, card],
     "Look inside a model": [inspect, explain, generate],

@@ -42,7 +42,8 @@ class Command(click.Command):
         )
 
     def invoke(self, ctx: click.Context) -> int | None:
-        set_up_logging(ctx.params["verbose"])
+        # What talks to Kafka may run for days, and its log is read beside other logs.
+        set_up_logging(ctx.params["verbose"], timed="brokers" in ctx.params)
         call = self.signature.bind_partial()
         call.arguments.update({entry.name: value_for(entry, ctx) for entry in self.entries})
         status = self.function(*call.args, **call.kwargs)

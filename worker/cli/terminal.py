@@ -43,9 +43,10 @@ class StandardErrorHandler(logging.Handler):
             self.handleError(record)
 
 
-def set_up_logging(verbose: bool) -> None:
+def set_up_logging(verbose: bool, timed: bool) -> None:
     handler = StandardErrorHandler()
-    handler.setFormatter(PrintableFormatter("%(asctime)s %(levelname)s %(message)s", "%F %T"))
+    layout = "%(asctime)s %(levelname)s %(message)s" if timed else "%(message)s"
+    handler.setFormatter(PrintableFormatter(layout, "%Y-%m-%d %H:%M:%S"))
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     for package in ("model_store", "worker"):
         logging.getLogger(package).setLevel(logging.DEBUG if verbose else logging.INFO)

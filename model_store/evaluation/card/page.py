@@ -45,7 +45,7 @@ def headline(model: Model, evaluation: Evaluation, test_set: str) -> Element:
     report = evaluation.overall
     figures = [
         ("Accuracy", f"{report.accuracy:.1%}", f"majority class: {report.majority_baseline:.1%}"),
-        ("Macro F1", f"{report.macro.f1:.1%}", "every class weighs the same"),
+        ("Macro F1", f"{report.macro.f1:.1%}", "classes weigh the same"),
         ("Calibration error", f"{report.calibration_error:.3f}", "0 is perfect"),
         ("Model version", f"{model.version:,}", "one for each label applied"),
     ]

@@ -3,9 +3,9 @@ import subprocess
 from pathlib import Path
 
 import msgpack
+
 from model_store.snapshots.format import capture
 from model_store.snapshots.store import Store, load
-
 from tests.support import TALLYBIRD, shared
 
 
@@ -80,7 +80,7 @@ def test_learners_that_share_a_store_lose_no_labels(tallybird):
     learners = [subprocess.Popen([TALLYBIRD, "learn", f"{name}.jsonl"]) for name in ("a", "b")]
 
     assert [learner.wait() for learner in learners] == [0, 0]
-    assert tallybird("inspect", "--json").json["version"] == 60_004
+    assert load(Path("models")).model.version == 60_004
 
 
 def test_classify_answers_every_row_in_order_labelled_or_not(tallybird):

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping
 
-from model_store.explain import Explanation
 from rich.text import Text
 
 from model_store.evaluation.wording import settings_in_words
+from model_store.explain import Explanation
+from model_store.scoring.scorer import IMPOSSIBLE
 from worker.cli.inspection import Inspection
 from worker.cli.views.tables import Cell, facts, show, styled, table
 
@@ -36,15 +37,14 @@ def show_inspection(found: Inspection) -> None:
 
 def show_explanation(explanation: Explanation) -> None:
     chances = explanation.probabilities
-    likeliest = sorted(chances, key=lambda name: -chances[name])[:CLASSES_EXPLAINED]
+    possible = [name for name in chances if explanation.base[name] > IMPOSSIBLE]
+    likeliest = sorted(possible, key=lambda name: -chances[name])[:CLASSES_EXPLAINED]
 
-    def against_the_mean(scores: Mapping[str, float]) -> list[Text]:
-        # A softmax ignores what all classes gain alike, so only the rest argues for or against.
-        mean = sum(scores.values()) / len(scores)
-        return [signed(scores[name] - mean) for name in likeliest]
+    def cells(scores: Mapping[str, float]) -> list[Text]:
+        return [signed(scores[name]) for name in likeliest]
 
-    rows: list[list[Cell]] = [["(before any word)", *against_the_mean(explanation.base)]]
-    rows += [[each.word, *against_the_mean(each.scores)] for each in explanation.words]
+    rows: list[list[Cell]] = [["(before any word)", *cells(explanation.base)]]
+    rows += [[each.word, *cells(each.scores)] for each in explanation.words]
     rows.append(["(probability)", *(styled(f"{chances[name]:.1%}", "bold") for name in likeliest)])
     verdict = f"{explanation.label}, with confidence {max(chances.values()):.1%}"
     show(styled(verdict, "bold"), table(["For (+) and against (-)", *likeliest], rows))

@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from rich.table import Table
 from rich.text import Text
 
 from model_store.evaluation.bootstrap import FEWEST_EXAMPLES, Comparison
@@ -24,7 +23,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
         ["Calibration error", f"{report.calibration_error:.3f}"],
     ]
     fits = len(report.classes) <= WIDEST_CONFUSION
-    blocks: list[Table | Text] = [
+    blocks = [
         facts(headline),
         table(*class_table(report, decimals=3)),
         confusion(report) if fits else commonest_mistakes(report),
@@ -36,7 +35,7 @@ def show_evaluation(evaluation: Evaluation) -> None:
     show(*blocks)
 
 
-def confusion(report: Report) -> Table:
+def confusion(report: Report) -> Text:
     numbers = [str(number + 1) for number in range(len(report.classes))]
     rows: list[list[Cell]] = [
         [
@@ -51,7 +50,7 @@ def confusion(report: Report) -> Table:
     return table(["Actual \\ predicted", *numbers], rows)
 
 
-def commonest_mistakes(report: Report) -> Table:
+def commonest_mistakes(report: Report) -> Text:
     mistakes = [
         (count, f"{actual} taken for {predicted}")
         for actual, counts in zip(report.classes, report.confusion, strict=True)
