@@ -6,6 +6,7 @@ The large files repeat the Corona training tweets under new ids, so their vocabu
 """
 
 import argparse
+import compileall
 import csv
 import os
 import statistics
@@ -107,6 +108,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=1_000_000)
     rows = parser.parse_args().rows
+    for package in ("model_store", "worker"):  # As installing them does, and did for the peer.
+        compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
     tweets = load("corona")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
