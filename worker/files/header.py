@@ -32,7 +32,9 @@ def best_header(candidates: Iterable[Header], fields: Fields) -> Header | None:
     rows = [row for row in candidates if not is_blank(row.names)]
     headers = [row for row in rows if _could_be_header(row, rows[0].line, fields)]
     if headers:
-        return max(headers, key=lambda row: _merit(row, rows, fields))
+        best = max(headers, key=lambda row: _merit(row, rows, fields))
+        # Files joined end to end repeat their header.
+        return next(row for row in headers if row.names == best.names)
     if rows and (fields.text_field or "").isdecimal():
         first = widest(rows)
         return Header([str(at + 1) for at in range(len(first.names))], 0, first.separator)
@@ -60,7 +62,8 @@ def _could_be_header(row: Header, first_line: int, fields: Fields) -> bool:
 
 
 def _merit(row: Header, rows: Sequence[Header], fields: Fields) -> tuple[int, ...]:
-    width = len(row.names)
+    """A title can name one role by chance; the true header then shows by the row below it."""
+    roles, width = _roles(row, fields), len(row.names)
     below = (other for other in rows if other.line > row.line and other.separator == row.separator)
     fits = width > 1 and len(next(below, row).names) == width
-    return _roles(row, fields), fits, -row.line, width
+    return roles, roles > 1 or fits, -row.line, width

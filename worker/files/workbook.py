@@ -24,7 +24,9 @@ def read_workbook(data: bytes, request: Request) -> Iterator[Block]:
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         for name in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
             rows = [candidate(cells, line) for line, cells in _records(sheet, 0, SEARCHED_LINES)]
             if header := best_header(rows, request.fields):
                 break

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Fields:
-    """Where the text, label and id are: column names, or dotted paths into a message."""
+    """Fields of the input."""
 
     text_field: str | None = None
     """The column or dotted path that holds the text. Default: the usual names."""

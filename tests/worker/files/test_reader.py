@@ -1,0 +1,287 @@
+import bz2
+import contextlib
+import csv
+import gzip
+import io
+import json
+import lzma
+import subprocess
+import sys
+import time
+import tracemalloc
+
+import openpyxl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from model_store.errors import TallybirdError
+from tests.support import shared
+from worker.files import source
+from worker.files.reader import read_rows
+from worker.messages.fields import Fields
+
+HEADER = ["id", "text", "label"]
+ROWS = [
+    ["1", "le café était fermé, et très déçu; à bientôt", "bad"],
+    ["2", 'she said "thanks"\nand left', "good"],
+    ["3", "a | b", "0"],
+]
+OBJECTS = [dict(zip(HEADER, row, strict=True)) for row in ROWS]
+LINES = "".join(json.dumps(row) + "\n" for row in OBJECTS)
+
+
+def table(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(data := io.BytesIO())
+    return data.getvalue()
+
+
+CLEAN = table([HEADER, *ROWS])
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    """Save the content, and read it as ([id, text, label] for each row, bad rows)."""
+    folder = tmp_path_factory.mktemp("files")
+
+    def read(content, name="tweets.csv", need_labels=True, **fields):
+        path = folder / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        bad = []
+        rows = [
+            list(row)
+            for batch in read_rows([path], Fields(**fields), need_labels, bad.append)
+            for row in zip(batch.ids, batch.texts, batch.labels, strict=True)
+        ]
+        return rows, bad
+
+    return read
+
+
+SAVED_AS = {
+    "clean.csv": CLEAN,
+    "tabs.tsv": table([HEADER, *ROWS], delimiter="\t"),
+    "semicolons.csv": "sep=;\n" + table([HEADER, *ROWS], delimiter=";"),
+    "pipes.txt": table([HEADER, *ROWS], delimiter="|", quoting=csv.QUOTE_ALL),
+    "old-mac.csv": CLEAN.replace("\r\n", "\r"),
+    "bom.csv": CLEAN.encode("utf-8-sig"),
+    "utf16.csv": CLEAN.encode("utf-16"),
+    "windows.csv": CLEAN.encode("cp1252"),
+    "capitals.csv": table([[" ID", "Tweet Text ", "SENTIMENT"], *ROWS]),
+    "reordered.csv": table([row[::-1] for row in [HEADER, *ROWS]]),
+    "title.csv": "Tweets\nExported text,2020\n\n" + CLEAN,
+    "blank-rows.csv": table([[], HEADER, ROWS[0], [], ["", " ", ""], *ROWS[1:], ["", "", ""]]),
+    "trailing-commas.csv": table([HEADER, *([*row, ""] for row in ROWS)]),
+    "padded.csv": "\n".join(
+        ", ".join(table([[cell]]).strip() for cell in row) for row in [HEADER, *ROWS]
+    ),
+    "float-labels.csv": CLEAN.replace(",0", ",0.0"),
+    "clean.csv.gz": gzip.compress(CLEAN.encode()),
+    "clean.csv.bz2": bz2.compress(CLEAN.encode()),
+    "lines.jsonl.xz": lzma.compress(LINES.encode()),
+    "lines-misnamed.csv": LINES,
+    "powershell.jsonl": LINES.replace("}\n", "}\r\n\r\n").encode("utf-16"),
+    "keys.jsonl": LINES.replace('"text"', '"OriginalTweet"').replace('"label"', '"Class"'),
+    "envelopes.jsonl": "\n".join(json.dumps({"data": row}) for row in OBJECTS),
+    "array.json": json.dumps(OBJECTS),
+    "indented.json": json.dumps(OBJECTS, indent=2),
+    "jq.json": "\n".join(json.dumps(row, indent=2) for row in OBJECTS),
+    "book.xlsx": workbook(
+        Notes=[["About this export"]],
+        Data=[["Report"], [], HEADER, *ROWS[:2], [], [3, ROWS[2][1], 0]],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SAVED_AS)
+def test_a_file_gives_the_same_rows_however_it_was_saved(read, name):
+    assert read(SAVED_AS[name], name) == (ROWS, [])
+
+
+def test_the_corona_training_file_has_all_its_rows():
+    path = shared("data/corona/Corona_NLP_train.csv")
+    with path.open(encoding="utf-8", errors="replace", newline="") as file:
+        expected = [row["OriginalTweet"] for row in csv.DictReader(file)]
+    batches = list(read_rows([path], Fields(), need_labels=True))
+    assert [text for rows in batches for text in rows.texts] == expected
+    assert batches[-1].ids[-1] == "Corona_NLP_train.csv:41157"
+
+
+def test_the_airline_label_is_told_from_its_neighbours(read, caplog):
+    caplog.set_level("INFO")
+    header = "tweet_id,airline_sentiment,airline_sentiment_confidence,airline_sentiment_gold,text"
+    assert read(header + "\n7,negative,0.9,,late\n")[0] == [["7", "late", "negative"]]
+    assert "label from 'airline_sentiment'" in caplog.text
+
+
+def test_rows_without_an_id_are_numbered_whatever_surrounds_them(read):
+    rows, _ = read("Title\n\nUserName,text,label\n9,a,x\n\n9,b,y\n")
+    assert [row[0] for row in rows] == ["tweets.csv:1", "tweets.csv:2"]
+
+
+def test_columns_of_a_file_with_no_header_go_by_number(read):
+    rows, _ = read("4,77,nice tweet\n0,78,b\n", text_field="3", label_field="1", id_field="2")
+    assert rows == [["77", "nice tweet", "4"], ["78", "b", "0"]]
+
+
+def test_a_text_file_is_one_text_a_line(read):
+    rows, _ = read('nice tweet\n\n"well, then\ntext\n', "notes.txt", need_labels=False)
+    assert [row[1] for row in rows] == ["nice tweet", '"well, then', "text"]
+
+
+def test_kept_and_grouping_columns_come_along(tmp_path):
+    (path := tmp_path / "a.csv").write_text("text,Lang,user\na,en,7\nb,,8\n")
+    [rows] = read_rows([path], Fields(keep=("user",), slice_by="lang"), need_labels=False)
+    assert (rows.groups, rows.kept) == (["en", None], [{"user": "7"}, {"user": "8"}])
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "message"),
+    [
+        ("text,tweet,label\na,b,c", {}, "'text' and 'tweet' .* --text-field"),
+        ("text,label,Sentiment\na,b,c", {}, "'label' and 'Sentiment' .* --label-field"),
+        ("text,label,label\na,b,c", {}, "rename one"),
+        ("text,mood\na,b", {}, "no label column among 'text', 'mood'.* --label-field"),
+        ("words;label\na;b", {}, "no text column among 'words', 'label'.* --text-field"),
+        (CLEAN, {"id_field": "key"}, "no column 'key'"),
+        (CLEAN, {"slice_by": "lang"}, "no column 'lang'"),
+        ('{"text": "a", "mood": "b"}', {}, "row 1 .* --label-field"),
+        ('{"text": {"0": "a"}, "label": {"0": "b"}}', {}, "orient"),
+        (json.dumps(OBJECTS, indent=1)[:-30], {}, "from line 12 on is broken"),
+        (json.dumps(OBJECTS)[:-1], {}, "cut off"),
+        (gzip.compress(CLEAN.encode())[:-9], {}, "cut off"),
+        (b"PK\x03\x04 and no more", {}, "not a readable workbook"),
+        (b"PAR1", {}, "Parquet"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_an_unusable_file_gets_one_line_with_cause_and_cure(read, content, fields, message):
+    with pytest.raises(TallybirdError, match=f"^tweets.csv: .*{message}"):
+        read(content, **fields)
+
+
+@pytest.mark.parametrize(
+    ("bad_row", "problem"),
+    [
+        ('9,"never closed,x', "quote"),
+        ('9,"a "word" inside",x', "quote"),
+        ("9,one, two,x", "4 cells"),
+        ("9,cut", "2 cells"),
+        ("9,text only,", "no label"),
+        ("9,pandas,NaN", "no label"),
+        ("id,text,label", "repeats the header"),
+        ("9," + "long" * 30_000 + ",x", "limit"),
+    ],
+    ids=lambda value: value[:20],
+)
+@pytest.mark.parametrize("ending", ["", '4,"quoted, too",z\n'])
+def test_a_bad_row_is_reported_and_costs_no_other(read, bad_row, problem, ending):
+    rows, [bad] = read(f'id,text,label\n1,"a\nb",x\n{bad_row}\n2,b,y\n3,c,y\n{ending}')
+    assert [row[0] for row in rows] == ["1", "2", "3", "4"][: 3 + bool(ending)]
+    assert (bad.file, bad.row, bad.line) == ("tweets.csv", 2, 4)
+    assert problem in bad.problem
+
+
+def test_quotes_in_an_unquoted_tsv_are_just_characters(read):
+    texts = ['"Hi" she said', '"opens', "between", 'closes"', '"never closes', "last"]
+    rows, bad = read("text\tlabel\n" + "".join(f"{text}\tx\n" for text in texts))
+    assert ([row[1] for row in rows], bad) == (texts, [])
+
+
+def test_bad_json_lines_are_reported_and_notices_skipped(read):
+    rows, bad = read('{"text": "cu\n\nt off"}\n{"limit": {}}\n' + LINES, "a.jsonl")
+    assert rows == ROWS
+    assert [(row.row, row.line) for row in bad] == [(1, 1), (2, 3)]
+
+
+def test_by_default_the_first_bad_rows_are_logged_and_all_are_counted(tmp_path, caplog):
+    (path := tmp_path / "a.csv").write_text("text,label\n" + "a,\n" * 50 + "b,x\n")
+    caplog.set_level("WARNING")
+    assert sum(map(len, read_rows([path], Fields(), need_labels=True))) == 1
+    assert len(caplog.messages) == 21
+    assert caplog.messages[0].startswith("a.csv: row 1 (line 2): it has no label")
+    assert caplog.messages[-1] == "a.csv: left out 50 of 51 rows"
+
+
+def test_a_missing_file_is_named_before_the_others_are_read(tmp_path):
+    (path := tmp_path / "a.csv").write_text(CLEAN)
+    with pytest.raises(TallybirdError, match=r"b\.csv"):
+        next(read_rows([path, tmp_path / "b.csv"], Fields(), need_labels=True))
+
+
+def test_quotes_that_never_balance_take_linear_time(read):
+    started = time.process_time()
+    rows, bad = read("text,label\ngood,x\n" + 'a","b\n' * 50_000)
+    assert len(rows) + len(bad) == 50_001
+    assert time.process_time() - started < 3
+
+
+@pytest.mark.parametrize(
+    ("opening", "row", "closing"),
+    [("text,label\n", '"%s",x\n', ""), ("[", '{"text": "%s", "label": "x"},', "]")],
+)
+def test_memory_does_not_grow_with_the_file(tmp_path, opening, row, closing):
+    def peak(count):
+        (path := tmp_path / "big").write_text(opening + row % ("word " * 200) * count + closing)
+        tracemalloc.start()
+        assert sum(map(len, read_rows([path], Fields(), need_labels=True))) == count
+        _, highest = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return highest
+
+    peak(1)  # chardet loads its tables once.
+    assert peak(30_000) < 1.5 * peak(3_000)
+
+
+def test_a_line_on_standard_input_is_read_without_waiting_for_more():
+    script = (
+        "from worker.files.reader import *; print(next(read_rows('-', Fields(), False)).ids[0])"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as process:
+        print('{"text": "a"}', file=process.stdin, flush=True)
+        assert process.wait(30) == 0
+        assert process.stdout.read() == "stdin:1\n"
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(
+    st.lists(st.text('ab ,;"\n\r\x0c\u2028é😀[]{}\\', max_size=12), min_size=1, max_size=12),
+    st.sampled_from([",", ";", "array", "lines"]),
+    st.integers(32, 64),
+)
+def test_rows_survive_any_cut_into_blocks(read, texts, kind, block_bytes):
+    rows = [[str(at), text, "é"] for at, text in enumerate(texts)]
+    objects = [{"label": label, "id": key, "text": text} for key, text, label in rows]
+    if kind == "array":
+        content = json.dumps(objects, ensure_ascii=False)
+    elif kind == "lines":
+        content = "\n".join(json.dumps(row, ensure_ascii=False) for row in objects)
+    else:
+        content = table([HEADER, *rows], delimiter=kind)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(source, "BLOCK_BYTES", block_bytes)
+        assert read(content.encode("utf-8-sig")) == (rows, [])
+
+
+@settings(derandomize=True, max_examples=200, deadline=None)
+@given(st.sampled_from(list(SAVED_AS)), st.integers(0, 200), st.binary(max_size=3), st.booleans())
+def test_a_damaged_file_is_read_or_refused_but_never_crashes(read, name, at, junk, cut):
+    data = SAVED_AS[name] if isinstance(SAVED_AS[name], bytes) else SAVED_AS[name].encode()
+    with contextlib.suppress(TallybirdError):
+        rows, _ = read(data[:at] + junk + (b"" if cut else data[at + 1 :]), name)
+        assert all(
+            label and json.dumps(text, ensure_ascii=False).encode() for _, text, label in rows
+        )
