@@ -1,0 +1,81 @@
+"""No Docker engine is needed: Compose checks the file, and its commands run on this machine."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.pipeline import WorkerProcess
+from tests.support import ROOT, TALLYBIRD, program, wait_until
+from worker.local.broker import KAFKA_VERSION
+
+DOCKERFILE = (ROOT / "Dockerfile").read_text().replace("\\\n", " ")
+IMAGE_SETTINGS = dict(re.findall(r"(TALLYBIRD_\w+)=(\S+)", DOCKERFILE))
+ON_PATH = {"PATH": f"{Path(TALLYBIRD).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+@pytest.fixture(scope="module")
+def services():
+    command = [program("docker-compose"), "config", "--format", "json"]
+    return json.loads(subprocess.check_output(command, cwd=ROOT))["services"]
+
+
+def test_images_are_pinned_and_ports_stay_on_loopback(services):
+    assert set(services) == {"kafka", "worker", "feeder", "prometheus", "grafana"}
+    assert services["kafka"]["image"] == f"apache/kafka:{KAFKA_VERSION}"
+    images = [service["image"] for service in services.values() if "build" not in service]
+    for image in images + re.findall(r"^FROM (\S+)", DOCKERFILE, re.MULTILINE):
+        assert re.search(r":v?\d+\.\d+\.\d+", image)
+    ports = [port for service in services.values() for port in service.get("ports", [])]
+    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+
+
+def test_the_services_agree_on_addresses_and_paths(services):
+    listeners = services["kafka"]["environment"]["KAFKA_ADVERTISED_LISTENERS"]
+    for name in ("worker", "feeder"):
+        assert f"//{services[name]['environment']['TALLYBIRD_BROKERS']}," in listeners
+    assert services["worker"]["volumes"][0]["target"] == IMAGE_SETTINGS["TALLYBIRD_STORE"]
+    port = IMAGE_SETTINGS["TALLYBIRD_HTTP"].removeprefix("0.0.0.0:")
+    assert f"port: {port}" in (ROOT / "monitoring/prometheus/prometheus.yml").read_text()
+    mount = services["grafana"]["volumes"][0]
+    home = services["grafana"]["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]
+    assert Path(home.replace(mount["target"], mount["source"])).is_file()
+
+
+def test_everything_that_the_image_copies_exists():
+    copied = re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
+    assert "constraints.txt" in copied
+    assert [name for name in copied if not (ROOT / name).exists()] == []
+
+
+def test_the_step_that_compiles_the_kernels_runs(tmp_path):
+    [step] = re.findall(r"^RUN (tallybird .+)", DOCKERFILE, re.MULTILINE)
+    subprocess.run(step, shell=True, check=True, cwd=tmp_path, env=os.environ | ON_PATH)
+
+
+def test_the_worker_and_feeder_run_with_their_commands_and_environments(services, pipeline):
+    def environment(name):
+        """As in the container, but for the broker's address, the topics and the paths."""
+        return IMAGE_SETTINGS | services[name]["environment"] | pipeline.environment | ON_PATH
+
+    command = [TALLYBIRD, *services["worker"]["command"]]
+    folder = pipeline.folder
+    worker = WorkerProcess(command, environment("worker"), folder / "models", folder / "log")
+    pipeline.workers.append(worker)
+    worker.wait_ready()
+    _, *check = services["worker"]["healthcheck"]["test"]
+    check = [part.replace("http://127.0.0.1:9877", worker.url) for part in check]
+    subprocess.run(check, check=True, env=environment("worker"))
+
+    command = services["feeder"]["entrypoint"] + services["feeder"]["command"]
+    with subprocess.Popen(command, env=environment("feeder"), start_new_session=True) as feeder:
+        try:
+            worker.wait_version(100)
+            wait_until(lambda: worker.metric("tallybird_messages_total", outcome="classified"))
+        finally:
+            os.killpg(feeder.pid, signal.SIGTERM)
+    assert worker.metric("tallybird_messages_total", outcome="dead_letter") == 0
