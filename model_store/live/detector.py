@@ -1,23 +1,25 @@
-"""The drift detector: a CUSUM test on each mistake and a z-test on macro F1. See docs/drift.md."""
+"""The drift detector: CUSUM tests on each mistake and a z-test on macro F1. See docs/drift.md."""
 
 import math
 
 import numpy as np
 
 from model_store.kernels.compiler import step
+from model_store.live.cusum import CUSUM, aim, is_suspicious, weigh
 from model_store.live.tally import TALLY, Record, compare_macro_f1, count, overwrite
 
 RECENT_LABELS = 1_000
 STRETCH_LABELS = 5_000
-MINIMUM_REFERENCE = 200
+RUNNING_LABELS = 2_500
+MINIMUM_LABELS = 200
 REVIEW_EVERY = 100
 ACCEPT_AFTER = 20_000
 
-# One test for each size of drop: the odds of a mistake multiplied by this much.
-ODDS = (1.3, 2.0, 4.0)
-# By Lorden's bound a CUSUM with threshold h runs at least exp(h) labels between false alarms.
-LABELS_PER_FALSE_ALARM = 1_000_000
-THRESHOLD = math.log(len(ODDS) * LABELS_PER_FALSE_ALARM)
+# Each test looks for the odds of a mistake to be multiplied by this much.
+SUDDEN_ODDS = 2.5
+SLOW_ODDS = 1.12
+# The running accuracy is an estimate; this many more mistakes make up for its noise.
+BENEFIT_OF_DOUBT = 10
 SMALLEST_ACCURACY_DROP = 0.01
 SMALLEST_F1_DROP = 0.05
 F1_STANDARD_ERRORS = 4.5
@@ -25,13 +27,16 @@ F1_STANDARD_ERRORS = 4.5
 QUIET, ACCURACY, MACRO_F1 = range(3)
 CAUSES = {ACCURACY: "accuracy", MACRO_F1: "macro_f1"}
 
-_CUSUM = [("evidence", "<f8"), ("on_hit", "<f8"), ("on_miss", "<f8"), ("onset", "<i8")]
 DETECTOR = np.dtype(
     [
         ("recent", TALLY),
         ("reference", TALLY),
         ("stretch", TALLY),  # The run of labels that may become the next reference.
-        *((name, kind, len(ODDS)) for name, kind in _CUSUM),
+        ("stretches", "<i8"),
+        ("running_size", "<f8"),
+        ("running_correct", "<f8"),
+        ("sudden", CUSUM),
+        ("slow", CUSUM),
         ("alarm", "<i8"),
         ("alarm_onset", "<i8"),
         ("labels_in_alarm", "<i8"),
@@ -41,54 +46,78 @@ DETECTOR = np.dtype(
 
 
 @step
-def accuracy_floor(tally: Record) -> float:
-    """The accuracy that a tally proves: Agresti and Coull's estimate less two standard errors."""
-    estimate: float = (tally.correct + 2) / (tally.size + 4)
-    error = math.sqrt(estimate * (1 - estimate) / (tally.size + 4))
-    return max(estimate - max(2 * error, SMALLEST_ACCURACY_DROP), 0.0)
-
-
-@step
 def observe(detector: Record, actual: int, predicted: int, version: int) -> None:
-    """Weigh one label: evidence = max(0, evidence + log P(outcome | drop) / P(outcome | floor))."""
+    hit = actual == predicted
     count(detector.recent, actual, predicted, 1)
-    count(detector.stretch, actual, predicted, 1)
     if detector.alarm != QUIET:
         detector.labels_in_alarm += 1
+        # A small drop hides in one window's noise, so the test that found it must see it go.
+        if is_suspicious(detector.slow):
+            weigh(detector.slow, hit, version)
         return
-    for test in range(len(ODDS)):
-        before = detector.evidence[test]
-        weight = detector.on_hit[test] if actual == predicted else detector.on_miss[test]
-        detector.onset[test] = version if before == 0 else detector.onset[test]
-        detector.evidence[test] = max(0.0, before + weight)
-        if before + weight > THRESHOLD:
-            detector.alarm = ACCURACY
-            detector.alarm_onset = detector.onset[test]
+    count(detector.stretch, actual, predicted, 1)
+    detector.running_size = detector.running_size * (1 - 1 / RUNNING_LABELS) + 1
+    detector.running_correct = detector.running_correct * (1 - 1 / RUNNING_LABELS) + hit
+    if weigh(detector.sudden, hit, version):
+        detector.alarm, detector.alarm_onset = ACCURACY, detector.sudden.onset
+        detector.slow.evidence = 0.0
+    elif weigh(detector.slow, hit, version):
+        detector.alarm, detector.alarm_onset = ACCURACY, detector.slow.onset
 
 
 @step
 def review(detector: Record, version: int) -> None:
-    """Every REVIEW_EVERY labels: test macro F1, move the reference, or end an alarm."""
+    """Every REVIEW_EVERY labels: test macro F1, move the baselines, or end an alarm."""
     recent, reference = detector.recent, detector.reference
-    if detector.alarm == QUIET:
-        if _f1_fell(reference, recent, SMALLEST_F1_DROP, F1_STANDARD_ERRORS):
-            detector.alarm = MACRO_F1
-            detector.alarm_onset = version - recent.size + 1
-        elif _stretch_deserves_to_be_reference(detector):
-            overwrite(reference, detector.stretch, 1)
-            _aim_tests(detector)
-        if detector.stretch.size >= STRETCH_LABELS:
-            overwrite(detector.stretch, detector.stretch, 0)
-    elif detector.labels_in_alarm >= ACCEPT_AFTER:
-        overwrite(reference, recent, 1)
-        _aim_tests(detector)
+    if detector.alarm != QUIET:
+        if detector.labels_in_alarm >= ACCEPT_AFTER:
+            overwrite(reference, recent, 1)
+            detector.stretches = 0
+        elif not _has_recovered(detector):
+            return
         _end_alarm(detector)
-    elif (
-        detector.labels_in_alarm >= RECENT_LABELS
-        and recent.correct >= accuracy_floor(reference) * recent.size
-        and not _f1_fell(reference, recent, SMALLEST_F1_DROP / 2, F1_STANDARD_ERRORS / 2)
-    ):
-        _end_alarm(detector)
+    elif _f1_fell(reference, recent, SMALLEST_F1_DROP, F1_STANDARD_ERRORS):
+        detector.alarm, detector.alarm_onset = MACRO_F1, version - recent.size + 1
+        return
+    if recent.size >= MINIMUM_LABELS:
+        _move_baselines(detector)
+
+
+@step
+def _move_baselines(detector: Record) -> None:
+    """Not while a test is suspicious: a drop must not lower the bar that it is judged by."""
+    if not is_suspicious(detector.sudden):
+        running = (detector.running_correct - BENEFIT_OF_DOUBT) / detector.running_size
+        aim(detector.sudden, running, SUDDEN_ODDS)
+        if not is_suspicious(detector.slow) and _stretch_deserves_to_be_reference(detector):
+            overwrite(detector.reference, detector.stretch, 1)
+    if detector.stretch.size >= STRETCH_LABELS:
+        overwrite(detector.stretch, detector.stretch, 0)
+        detector.stretches += 1
+    aim(detector.slow, _accuracy_floor(detector), SLOW_ODDS)
+
+
+@step
+def _stretch_deserves_to_be_reference(detector: Record) -> bool:
+    """A young reference grows; a full one yields only to a better one, so decay cannot drag it."""
+    stretch, reference = detector.stretch, detector.reference
+    if reference.size < STRETCH_LABELS:
+        return bool(stretch.size > reference.size)
+    return (
+        stretch.size >= STRETCH_LABELS
+        and stretch.correct > reference.correct
+        and not _f1_fell(reference, stretch, 0.0, 1.0)
+    )
+
+
+@step
+def _accuracy_floor(detector: Record) -> float:
+    """The reference's accuracy less its luck: the best of n gains up to sqrt(2 ln n) errors."""
+    size = detector.reference.size + 4
+    accuracy: float = (detector.reference.correct + 2) / size
+    variance = accuracy * (1 - accuracy) / size
+    luck = math.sqrt(variance * 2 * math.log(detector.stretches + 2))
+    return accuracy - max(luck, SMALLEST_ACCURACY_DROP)
 
 
 @step
@@ -98,33 +127,19 @@ def _f1_fell(before: Record, after: Record, smallest_drop: float, standard_error
 
 
 @step
-def _stretch_deserves_to_be_reference(detector: Record) -> bool:
-    """A young reference grows; a full one yields only to a better one, so decay cannot drag it."""
-    stretch, reference = detector.stretch, detector.reference
-    for test in range(len(ODDS)):
-        if detector.evidence[test] > THRESHOLD / 2:
-            return False
-    if reference.size < STRETCH_LABELS:
-        return bool(stretch.size >= max(reference.size, MINIMUM_REFERENCE))
+def _has_recovered(detector: Record) -> bool:
+    recent, reference = detector.recent, detector.reference
     return (
-        stretch.size >= STRETCH_LABELS
-        and accuracy_floor(stretch) > accuracy_floor(reference)
-        and not _f1_fell(reference, stretch, 0.0, 1.0)
+        detector.labels_in_alarm >= RECENT_LABELS
+        and not is_suspicious(detector.slow)
+        and recent.correct >= _accuracy_floor(detector) * recent.size
+        and not _f1_fell(reference, recent, SMALLEST_F1_DROP / 2, F1_STANDARD_ERRORS / 2)
     )
 
 
 @step
-def _aim_tests(detector: Record) -> None:
-    floor = accuracy_floor(detector.reference)
-    for test in range(len(ODDS)):
-        detector.on_hit[test] = -math.log(floor + (1 - floor) * ODDS[test])
-        detector.on_miss[test] = detector.on_hit[test] + math.log(ODDS[test])
-
-
-@step
 def _end_alarm(detector: Record) -> None:
-    detector.alarm = QUIET
-    detector.labels_in_alarm = 0
+    detector.alarm, detector.labels_in_alarm = QUIET, 0
+    detector.sudden.evidence = detector.slow.evidence = 0.0
+    detector.running_size, detector.running_correct = detector.recent.size, detector.recent.correct
     overwrite(detector.stretch, detector.stretch, 0)
-    for test in range(len(ODDS)):
-        detector.evidence[test] = 0.0
