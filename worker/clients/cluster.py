@@ -2,8 +2,10 @@
 
 import importlib
 import importlib.util
+import logging
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
+from logging.handlers import BufferingHandler
 from typing import NamedTuple, Self
 
 from kafka import KafkaAdminClient, TopicPartition, errors
@@ -49,6 +51,26 @@ def _properties(connection: Connection) -> Properties:
     return properties
 
 
+def _connect(properties: Properties) -> KafkaAdminClient:
+    # kafka-python reports any failed bootstrap as a timeout; the cause is only in its log.
+    logger, causes = logging.getLogger("kafka.net.manager"), BufferingHandler(capacity=1000)
+    causes.setLevel(logging.ERROR)
+    logger.setLevel(logging.ERROR)
+    logger.propagate = False
+    logger.addHandler(causes)
+    try:
+        timeout_ms = int(TIMEOUT_SECONDS * 1000)
+        return KafkaAdminClient(**for_kafka_python(properties), request_timeout_ms=timeout_ms)
+    except (errors.KafkaError, OSError, ValueError) as error:
+        cause = causes.buffer[0].getMessage() if causes.buffer else error
+        raise UnreachableError(
+            f"cannot connect to Kafka at {properties['bootstrap.servers']} ({cause}); check "
+            "--brokers and --kafka-config, or start a local one with `tallybird broker`"
+        ) from error
+    finally:
+        logger.removeHandler(causes)
+
+
 class Cluster:
     """Metadata always goes through kafka-python, on a connection that no long fetch blocks."""
 
@@ -59,16 +81,7 @@ class Cluster:
         self._properties = _properties(connection)
         self.address = self._properties["bootstrap.servers"]
         self.user = self._properties.get("sasl.username", "NAME")
-        try:
-            self._admin = KafkaAdminClient(
-                **for_kafka_python(self._properties),
-                request_timeout_ms=int(TIMEOUT_SECONDS * 1000),
-            )
-        except (errors.KafkaError, OSError, ValueError) as error:
-            raise UnreachableError(
-                f"cannot connect to Kafka at {self.address} ({error}); check --brokers and "
-                "--kafka-config, or start a local one with `tallybird broker`"
-            ) from error
+        self._admin = _connect(self._properties)
 
     def __enter__(self) -> Self:
         return self

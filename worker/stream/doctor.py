@@ -61,13 +61,13 @@ def examine(cluster: Cluster, topics: Topics, fields: Fields) -> Iterator[Findin
 
 def administrator_commands(cluster: Cluster, topics: Topics) -> Iterator[str]:
     """Shell lines that create every topic and grant every permission that a worker needs."""
-    server = ["--bootstrap-server", cluster.address]
-    grant = ["kafka-acls.sh", *server, "--add", "--allow-principal", f"User:{cluster.user}"]
+    server = f"--bootstrap-server={cluster.address}"
+    create = ["kafka-topics.sh", server, "--create", "--if-not-exists"]
+    grant = ["kafka-acls.sh", server, "--add", f"--allow-principal=User:{cluster.user}"]
     for need in _needs(topics):
-        create = ["--create", "--if-not-exists", "--topic", need.topic]
         config = [f"--config={name}={value}" for name, value in need.config]
         yield shlex.join(
-            ["kafka-topics.sh", *server, *create, f"--partitions={need.partitions}", *config]
+            [*create, f"--topic={need.topic}", f"--partitions={need.partitions}", *config]
         )
     for need in _needs(topics):
         operations = [f"--operation={operation}" for operation in need.operations]

@@ -15,7 +15,7 @@ def send_paced(
     rate: float | None,
 ) -> int:
     """Send batches of ids and values, keyed by id, at most `rate` a second; return the count."""
-    sent, due = 0, time.monotonic()
+    sent, due = 0, 0.0
     for ids, values in batches:
         keys = [identity.encode() if identity else None for identity in ids]
         step = max(1, int(rate / _SLICES_A_SECOND) if rate else len(values))
@@ -26,5 +26,6 @@ def send_paced(
             sent += len(messages.values)
             if rate:
                 # A stall earns no more than a second's burst.
-                due = max(due, time.monotonic() - 1) + len(messages.values) / rate
+                now = time.monotonic()
+                due = max(due or now, now - 1) + len(messages.values) / rate
     return sent

@@ -143,7 +143,7 @@ def test_input_that_expired_unread_is_reported(each_pipeline):
     worker = pipeline.start()
     assert len(pipeline.predictions(4)) == 4
     assert f"7 offsets of {pipeline.input}/0 expired" in worker.log
-    assert worker.metric("tallybird_input_expired_messages_total") == 7
+    assert worker.metric("tallybird_expired_messages_total") == 7
 
 
 def test_a_worker_without_partitions_follows_the_journal(pipeline):

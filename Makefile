@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test lint faults bench constraints
+
+demo: .venv/for-demo  ## FILES="a.csv b.csv" plays your files; OPTIONS="--seconds 20" are passed on
+	@$(BIN)/tallybird demo $(FILES) $(OPTIONS)
+
+test: lint
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
+
+lint: .venv/for-tests
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+faults: .venv/for-tests  ## 200 faults over a million messages, with each client
+	$(BIN)/python -m tests.faults --client librdkafka
+	$(BIN)/python -m tests.faults --client kafka-python
+
+bench: .venv/for-benchmarks  ## Run nothing beside it
+	$(BIN)/python -m benchmarks.model_speed
+	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.stream
+	$(BIN)/python -m benchmarks.operations
+
+constraints: .venv/for-tests  ## Pin the newest versions that pyproject.toml allows
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--upgrade --no-header --no-annotate --quiet --output-file constraints.txt
+
+.venv/pyvenv.cfg:
+	$(PYTHON) -m venv .venv
+
+.venv/for-demo: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) ".[fast]"
+	@touch $@
+
+.venv/for-tests: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) ".[fast,test]"
+	@touch $@
+
+# Quix Streams needs an older confluent-kafka than ours, so it gets an environment of its own.
+.venv/for-benchmarks: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) ".[fast,test,bench]"
+	$(PYTHON) -m venv .venv/quix
+	.venv/quix/bin/pip install --quiet quixstreams==3.28.1 river==0.28.0
+	@touch $@

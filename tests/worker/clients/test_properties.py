@@ -1,0 +1,43 @@
+import pytest
+
+from model_store.errors import TallybirdError
+from worker.clients.properties import read_properties
+
+
+def read(tmp_path, text):
+    file = tmp_path / "kafka.properties"
+    file.write_bytes(text.encode())
+    return read_properties(file)
+
+
+def test_a_file_as_a_provider_hands_it_out_is_read(tmp_path):
+    properties = read(
+        tmp_path,
+        "\ufeff# Credentials\r\n\r\nbootstrap.servers=broker:9092\r\nsecurity.protocol = sasl_ssl\r\n"
+        "sasl.mechanisms=plain\r\nsasl.username=key\r\nsasl.password=a#b=c==\r\n",
+    )
+    assert properties["security.protocol"] == "SASL_SSL"
+    assert properties["sasl.mechanism"] == "PLAIN"
+    assert properties["sasl.password"] == "a#b=c=="
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (
+            "sasl.pasword=hunter2",
+            "line 1: unknown property sasl.pasword; did you mean sasl.password",
+        ),
+        ("enable.auto.commit=hunter2", "unknown property enable.auto.commit"),
+        ("\nhunter2==", "line 2: expected name=value"),
+        ("security.protocol=hunter2", "must be one of PLAINTEXT"),
+        ("session.timeout.ms=hunter2", "milliseconds"),
+        ("security.protocol=SSL\nssl.ca.location=hunter2", "does not exist"),
+        ("sasl.password=hunter2", "no effect with security.protocol=PLAINTEXT"),
+        ("security.protocol=SASL_SSL\nsasl.password=hunter2", "also needs sasl.mechanism"),
+    ],
+)
+def test_a_mistake_is_named_without_quoting_a_value(tmp_path, text, complaint):
+    with pytest.raises(TallybirdError, match=complaint) as raised:
+        read(tmp_path, text)
+    assert "hunter2" not in str(raised.value)
