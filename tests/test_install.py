@@ -23,6 +23,7 @@ def test_a_wheel_with_no_extras_does_the_main_job(pipeline, tmp_path):
     installed = environment / "bin" / "tallybird"
     tweets = tmp_path / "tweets.jsonl"
     tweets.write_text("".join(json.dumps(each) + "\n" for each in labelled(90)))
+    pipeline.environment["NUMBA_CACHE_DIR"] = str(tmp_path / "kernels")
 
     worker = pipeline.start(program=[installed])
     run(installed, "send", tweets, env=pipeline.environment, cwd=tmp_path)
@@ -32,5 +33,7 @@ def test_a_wheel_with_no_extras_does_the_main_job(pipeline, tmp_path):
     assert [each["label"] for each in pipeline.predictions(10)] == ["good"] * 10
     assert "kafka-python" in worker.log
     assert "<html" in worker.get("/")
+    assert worker.log.count("Compiling") == 1
     worker.stop()
-    assert "Bias audit" in run(installed, "card", tweets, "--store", worker.store, cwd=tmp_path)
+    card = [installed, "card", tweets, "--store", worker.store]
+    assert "Bias audit" in run(*card, env=pipeline.environment, cwd=tmp_path)
