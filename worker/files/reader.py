@@ -63,18 +63,19 @@ class Account:
         self._file = file
         self._on_bad_row = on_bad_row
         self._unreported: list[BadRow] = []
-        self.used = self.skipped = self.bad = 0
+        self.used = self.skipped = self.bad = self.empty = 0
 
     @property
     def rows(self) -> int:
         return self.used + self.skipped + self.bad
 
-    def add(self, used: int, skipped: int, bad_rows: list[BadRow]) -> None:
+    def add(self, used: Rows, skipped: int, bad_rows: list[BadRow]) -> None:
         if self._on_bad_row:
             for bad_row in bad_rows:
                 self._on_bad_row(bad_row)
         self._unreported += bad_rows[: max(BAD_ROWS_SHOWN - self.bad, 0)]
-        self.used += used
+        self.used += len(used)
+        self.empty += used.texts.count("")
         self.skipped += skipped
         self.bad += len(bad_rows)
         if self.used:  # Until then, they may all have one cause, which deserves one line.
@@ -89,6 +90,8 @@ class Account:
             logger.warning(
                 "%s: left out %s of %s rows", self._file, f"{self.bad:,}", f"{self.rows:,}"
             )
+        if self.empty:
+            logger.warning("%s: rows used though their text is empty: %d", self._file, self.empty)
         if self.skipped:
             logger.info("%s: stream notices skipped: %d", self._file, self.skipped)
         if not self.rows:
@@ -106,7 +109,7 @@ def _read_file(source: Source, request: Request, account: Account) -> Iterator[R
             BadRow(source.name, first_row + position, lines[position], problem)
             for position, problem in sorted(problems)
         ]
-        account.add(len(rows), skipped, bad_rows)
+        account.add(rows, skipped, bad_rows)
         if rows:
             rows.file = source.name
             rows.positions = list(map(first_row.__add__, rows.positions))

@@ -22,8 +22,13 @@ UNBALANCED: list[str] = []
 
 # How pandas, R, databases and spreadsheets write a missing value.
 _MISSING = frozenset(("nan", "NaN", "NA", "<NA>", "NULL", "null", r"\N", "#N/A"))
-# pandas writes whole numbers like this as soon as one in the column is missing.
-_WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+")
+# pandas writes whole numbers as 1.0 as soon as one in the column is missing; NumPy adds e+00.
+_WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+(?:[eE]\+0+)?")
+
+
+def _without_point(cell: str) -> str:
+    whole = _WHOLE_FLOAT.fullmatch(cell)
+    return whole[1] if whole else cell
 
 
 class Table:
@@ -97,6 +102,8 @@ class Table:
             if max(map(len, ids), default=0) > MAX_ID_CHARACTERS:
                 refused |= clean_column(ids, as_id)[1]
             rows.ids = ids
+            if ".0" in "".join(ids):
+                rows.ids = list(map(_without_point, ids))
         if chosen.slice_by:
             rows.groups, _ = clean_column(columns[chosen.slice_by], as_group)
             rows.group_field = chosen.slice_by
@@ -109,5 +116,4 @@ class Table:
     def _as_label(self, cell: str) -> str | None:
         if (cell := cell.strip()) in _MISSING:
             return None
-        whole = _WHOLE_FLOAT.fullmatch(cell)
-        return as_label(whole[1] if whole else cell, self._request.admits)
+        return as_label(_without_point(cell), self._request.admits)

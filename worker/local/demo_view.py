@@ -48,7 +48,8 @@ class Scene:
 
     def window(self, name: str) -> dict[str, Any] | None:
         model = self.status["model"]
-        return model["windows"][name] if model else None
+        window = model and model["windows"][name]
+        return window if window and window["labels"] else None
 
     @property
     def drifting(self) -> bool:
@@ -77,7 +78,8 @@ def watching(scene: Scene) -> Iterator[Callable[[], None]]:
     console = Console(highlight=False, markup=False, emoji=False)
     if console.is_interactive:
         with Live(console=console, auto_refresh=False) as live:
-            yield lambda: live.update(panel(scene, console.width), refresh=True)
+            # If the echo of Ctrl-C wrapped the last line, the last frame would be misplaced.
+            yield lambda: live.update(panel(scene, console.width - len("^C ")), refresh=True)
     else:
         print(printable(f"Playing {scene.title}. Status page: {scene.url}"), flush=True)
         yield _plain_lines(scene)
@@ -118,6 +120,7 @@ def panel(scene: Scene, width: int) -> Panel:
         title=Text(printable(f"Tallybird: {scene.title}")),
         subtitle=f"{scene.elapsed:.0f} of {scene.seconds:g} s; Ctrl-C stops",
         border_style="dim",
+        width=width,
     )
 
 

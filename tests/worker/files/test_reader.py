@@ -87,7 +87,7 @@ SAVED_AS = {
     "padded.csv": "\n".join(
         ", ".join(table([[cell]]).strip() for cell in row) for row in [HEADER, *ROWS]
     ),
-    "float-labels.csv": CLEAN.replace(",0", ",0.0"),
+    "floats.csv": CLEAN.replace(",0", ",0.0").replace("3,", "3.00e+00,"),
     "clean.csv.gz": gzip.compress(CLEAN.encode()),
     "clean.csv.bz2": bz2.compress(CLEAN.encode()),
     "lines.jsonl.xz": lzma.compress(LINES.encode()),
@@ -213,6 +213,11 @@ def test_by_default_the_first_bad_rows_are_logged_and_all_are_counted(tmp_path, 
     assert len(caplog.messages) == 21
     assert caplog.messages[0].startswith("a.csv: row 1 (line 2): it has no label")
     assert caplog.messages[-1] == "a.csv: left out 50 of 51 rows"
+
+
+def test_empty_texts_are_used_and_counted(read, caplog):
+    assert read("id,text,label\n1,,x\n") == ([["1", "", "x"]], [])
+    assert "text is empty: 1" in caplog.text
 
 
 def test_a_missing_file_is_named_before_the_others_are_read(tmp_path):

@@ -1,14 +1,23 @@
+import json
 import os
 import re
 import signal
 import subprocess
+import threading
 from contextlib import contextmanager
+from urllib.parse import urljoin
+from urllib.request import urlopen
 
 import psutil
 from rich.console import Console
 
+from model_store.examples import Examples
+from model_store.model import Model
+from model_store.settings import Settings
 from tests.support import TALLYBIRD
 from worker.local.demo_view import Prediction, Scene, panel
+from worker.monitoring.monitor import Monitor
+from worker.monitoring.server import serve
 
 
 @contextmanager
@@ -55,8 +64,21 @@ def test_a_wrong_file_is_refused_before_kafka_starts(tmp_path):
     assert "--text-field" in line
 
 
+def test_the_scene_can_be_told_from_the_first_label_on():
+    model, lock = Model(Settings.from_preset()), threading.Lock()
+    monitor = Monitor(lambda: model, lock)
+
+    def scores():
+        with serve("127.0.0.1:0", monitor) as url, urlopen(urljoin(url, "status.json")) as page:
+            return Scene("title", 10, url, json.load(page)).scores("recent")
+
+    assert scores() == "no labels yet"
+    model.learn(Examples(["a", "a"], ["x", "x"]))
+    assert scores().startswith("accuracy 100.0%")
+
+
 def test_the_panel_shows_markup_and_escapes_as_text():
-    window = {"accuracy": 0.5, "macro_f1": 0.25}
+    window = {"labels": 1000, "accuracy": 0.5, "macro_f1": 0.25}
     status = {
         "messages": {"labelled": 1200, "classified": 3, "dead_letter": 0},
         "model": {"windows": {"recent": window}, "drifting": True},
