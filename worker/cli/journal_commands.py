@@ -63,7 +63,7 @@ def rebuild(
     from worker.journal.ranges import Range
     from worker.journal.restore import publish
 
-    ranges = [[Range.parse(text) for text in texts] for texts in (skip, unskip)]
+    ranges = list(map(Range.parse, skip)), list(map(Range.parse, unskip))
     with _opened(connection, topics) as opened:
         snapshot, examples, skipped = folding.rebuild(opened, given, *ranges, journal_only)
         path = folding.save(snapshot, storage.store)

@@ -31,9 +31,9 @@ def failures() -> Iterator[None]:
         raise KafkaFailureError(str(error) or type(error).__name__) from error
 
 
-def _bounded(call: Callable[[], None]) -> None:
+def _bounded(call: Callable[[], object]) -> None:
     """kafka-python's transactional calls wait without limit, so wait for them from outside."""
-    outcome: Future[None] = Future()
+    outcome: Future[object] = Future()
 
     def attempt() -> None:
         try:

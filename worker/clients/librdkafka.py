@@ -186,11 +186,11 @@ class Writer(base.Writer):
 
     @_failures()
     def send(self, messages: Outgoing) -> None:
-        errors: list[KafkaError] = []
-        self._produce(messages, lambda error, _: error and errors.append(error))
+        reports: list[KafkaError | None] = []
+        self._produce(messages, lambda error, _: reports.append(error))
         self._flush()
-        if errors:
-            raise KafkaException(errors[0])
+        if error := next(filter(None, reports), None):
+            raise KafkaException(error)
 
     @_failures()
     def commit(

@@ -13,7 +13,7 @@ def read(tmp_path, text):
 def test_a_file_as_a_provider_hands_it_out_is_read(tmp_path):
     properties = read(
         tmp_path,
-        "\ufeff# Credentials\r\n\r\nbootstrap.servers=broker:9092\r\nsecurity.protocol = sasl_ssl\r\n"
+        "\ufeff# Credentials\r\n\r\nbootstrap.servers=b:9092\r\nsecurity.protocol = sasl_ssl\r\n"
         "sasl.mechanisms=plain\r\nsasl.username=key\r\nsasl.password=a#b=c==\r\n",
     )
     assert properties["security.protocol"] == "SASL_SSL"
