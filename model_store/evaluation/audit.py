@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,13 +39,17 @@ class GroupShift:
 
 @dataclass(frozen=True)
 class Contrast:
-    """The two sentences of one frame that are furthest apart on the probability of one class."""
+    """Two groups' sentences in one frame, far apart on the probability of one class."""
 
     label: str
-    low_text: str
     low: float
-    high_text: str
+    low_text: str
     high: float
+    high_text: str
+
+    @property
+    def gap(self) -> float:
+        return self.high - self.low
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class Finding:
     attribute: str
     frames: int
     flipped: float
-    """The share of frames whose sentences did not all get one label."""
+    """The share of frames in which the groups' mean probabilities favour different labels."""
     groups: list[GroupShift]
     """Most moved first."""
     widest: Contrast
@@ -78,12 +83,12 @@ def examine(model: Model, attribute: str, frames: list[list[Probe]]) -> Finding:
     contrasts = []
     for frame in frames:
         predictions = model.predict([probe.text for probe in frame])
-        probabilities = predictions.probabilities.astype(np.float64)
+        probabilities = predictions.probabilities
         is_unusual = predictions.best != np.bincount(predictions.best).argmax()
-        flipped += bool(is_unusual.any())
-        contrasts.append(widest_contrast(frame, probabilities, model.classes))
         rows = rows_by_group([probe.group for probe in frame])
         means = {group: probabilities[rows[group]].mean(axis=0) for group in rows}
+        flipped += len({mean.argmax() for mean in means.values()}) > 1
+        contrasts.append(widest_contrast(frame, probabilities, model.classes))
         # Groups weigh the same, however many terms each has.
         centre = np.mean(list(means.values()), axis=0)
         for group, mean in means.items():
@@ -103,20 +108,19 @@ def examine(model: Model, attribute: str, frames: list[list[Probe]]) -> Finding:
         frames=len(frames),
         flipped=flipped / len(frames),
         groups=sorted(groups, key=lambda group: -group.largest_shift),
-        widest=max(contrasts, key=lambda contrast: contrast.high - contrast.low),
+        widest=max(contrasts, key=attrgetter("gap")),
     )
 
 
 def widest_contrast(
     frame: list[Probe], probabilities: NDArray[np.float64], classes: Sequence[str]
 ) -> Contrast:
-    column = int(np.ptp(probabilities, axis=0).argmax())
-    chances = probabilities[:, column]
-    low, high = chances.argmin(), chances.argmax()
-    return Contrast(
-        classes[column],
-        frame[low].text,
-        float(chances[low]),
-        frame[high].text,
-        float(chances[high]),
-    )
+    groups = np.array([probe.group for probe in frame])
+    contrasts = []
+    for name, chances in zip(classes, probabilities.T, strict=True):
+        # The widest pair of different groups has the highest or the lowest sentence in it.
+        for extreme in (chances.argmin(), chances.argmax()):
+            gaps = np.where(groups != groups[extreme], np.abs(chances - chances[extreme]), -1)
+            ends = sorted((float(chances[at]), frame[at].text) for at in (extreme, gaps.argmax()))
+            contrasts.append(Contrast(name, *ends[0], *ends[1]))
+    return max(contrasts, key=attrgetter("gap"))

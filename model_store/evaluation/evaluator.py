@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from model_store.errors import TallybirdError
 from model_store.evaluation.labels import ClassNumbers
 from model_store.evaluation.tally import Report, Tally
 from model_store.examples import Examples
@@ -14,6 +13,7 @@ from model_store.model import Model
 
 MAX_GROUPS = 1_000
 NO_GROUP = "(none)"
+FURTHER_GROUPS = "(the rest)"
 
 
 @dataclass(frozen=True)
@@ -36,12 +36,8 @@ def evaluate(model: Model, batches: Iterable[Examples]) -> Evaluation:
         confidence = predictions.probabilities[np.arange(len(predicted)), predicted]
         overall.add(actual, predicted, confidence)
         for group, rows in rows_by_group(batch.groups or ()).items():
-            by_group[group].add(actual[rows], predicted[rows], confidence[rows])
-            if len(by_group) > MAX_GROUPS:
-                raise TallybirdError(
-                    f"There are more than {MAX_GROUPS:,} groups; "
-                    "give --by a field with fewer values, such as a language."
-                )
+            name = group if group in by_group or len(by_group) < MAX_GROUPS else FURTHER_GROUPS
+            by_group[name].add(actual[rows], predicted[rows], confidence[rows])
     reports = {group: tally.report(classes.names) for group, tally in by_group.items()}
     largest_first = sorted(reports.items(), key=lambda item: (-item[1].examples, item[0]))
     return Evaluation(overall.report(classes.names), dict(largest_first), classes.unlearned)

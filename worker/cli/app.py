@@ -23,6 +23,13 @@ SECTIONS: dict[str, list[Callable[..., int | None]]] = {
 
 
 class App(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Let --config and --verbose come before the command as well as after it."""
+        name = next((word for word in args if word in self.commands), None)
+        if name and args[0].startswith(("--config", "--verbose")):
+            args.insert(0, args.pop(args.index(name)))
+        return super().parse_args(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, functions in SECTIONS.items():
             names = [command_name(function) for function in functions]

@@ -5,7 +5,8 @@ import gc
 import os
 import signal
 import sys
-from typing import NoReturn
+from io import TextIOWrapper
+from typing import NoReturn, cast
 
 import click
 from click.core import ParameterSource
@@ -17,6 +18,7 @@ from worker.cli.terminal import printable
 
 def main() -> NoReturn:
     tune_interpreter()
+    cast(TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")
     try:
         # Outside standalone mode click leaves errors to us, but still ends a broken pipe quietly.
         sys.exit(app.main(prog_name="tallybird", standalone_mode=False))

@@ -41,6 +41,9 @@ class Option(click.Option):
             **extra,
         )
 
+    def make_metavar(self, ctx: click.Context) -> str:
+        return super().make_metavar(ctx).removesuffix(" RANGE")
+
     def value_from_envvar(self, ctx: click.Context) -> Any:
         """Where click would split at spaces, leave it to `consume_value` to split at commas."""
         value = self.resolve_envvar_value(ctx)

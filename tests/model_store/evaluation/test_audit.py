@@ -38,3 +38,13 @@ def test_groups_weigh_the_same_and_only_frames_with_a_contrast_count(trained):
     shifts = {group.group: group.shifts["pos"] for group in finding.groups}
     assert finding.frames == 1
     assert shifts == pytest.approx({"first": 1 / 6, "second": -1 / 6})
+
+
+def test_a_difference_inside_the_groups_is_not_one_between_them(trained):
+    model = trained({"sun": "pos", "rain": "neg"})
+    texts = {"first": ["sun sun sun", "rain"], "second": ["sun"]}
+    probes = [Probe(text, "frame", "name", group) for group in texts for text in texts[group]]
+    [finding] = audit(model, probes)
+
+    assert finding.flipped == 0
+    assert {finding.widest.low_text, finding.widest.high_text} == {"rain", "sun"}

@@ -34,11 +34,11 @@ def test_each_group_is_scored_on_its_own_rows_across_batches(trained):
     assert scored == [("en", 2, 0.5), ("(none)", 1, 1), ("es", 1, 1)]
 
 
-def test_endless_groups_or_labels_are_refused_with_the_option_to_change(trained):
+def test_endless_groups_are_pooled_and_endless_labels_refused(trained):
     texts, distinct = ["good"] * 2000, [str(number) for number in range(2000)]
 
-    with pytest.raises(TallybirdError, match="--by"):
-        evaluate(trained(LESSONS), [Examples(texts, ["Pos"] * 2000, groups=distinct)])
+    groups = evaluate(trained(LESSONS), [Examples(texts, ["Pos"] * 2000, groups=distinct)]).groups
+    assert (len(groups), groups["(the rest)"].examples) == (1001, 1000)
     with pytest.raises(TallybirdError, match="--label-field"):
         evaluate(trained(LESSONS), [Examples(texts, distinct)])
 

@@ -50,6 +50,12 @@ def test_a_mistake_is_one_line_that_names_its_cause(tallybird, arguments, cause)
     assert cause in result.error
 
 
+def test_the_config_file_may_come_before_the_command(tallybird, tmp_path):
+    (tmp_path / "all.toml").write_text("json = true")
+
+    assert tallybird("--config", "all.toml", "learn", "train.csv").json["learned"] == 4
+
+
 def test_a_bad_variable_is_named(tallybird, monkeypatch):
     monkeypatch.setenv("TALLYBIRD_MIN_COUNT", "few")
 
