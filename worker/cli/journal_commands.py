@@ -82,7 +82,6 @@ def restore(snapshot: Path, /, connection: Connection, topics: Topics) -> None:
     set aside, not deleted: `rebuild --unskip` takes them back.
     """
     from model_store.snapshots.store import load
-
     from worker.journal import restore as restoring
 
     loaded = load(snapshot)

@@ -28,6 +28,8 @@ class Ledger(Struct):
     journal: str
     """The journal's UUID."""
     topic_id: bytes
+    began_at: int
+    """The offset of the record that carries the UUID."""
     position: int
     """The offset of the next record to fold."""
     lineage: Lineage

@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 
 import msgspec
 import numpy as np
-from model_store.model import Model
-from model_store.snapshots.format import Capture, capture, decode
 from numpy.typing import NDArray
 
 from model_store.errors import TallybirdError
 from model_store.examples import Examples, Outcome
+from model_store.model import Model
+from model_store.snapshots.format import Capture, capture, decode
 from worker.journal.ledger import Ledger, Lineage
 from worker.journal.records import Labelled, Record, Restore
 from worker.journal.topic import Journal
@@ -47,7 +47,7 @@ class Replica:
             raise TallybirdError(f"the journal {journal.name} is empty; no worker has used it")
         offset, record = beginning
         model, origin = _unpack(journal, record)
-        ledger = Ledger(str(record.begins), journal.topic_id, offset + 1, Lineage())
+        ledger = Ledger(str(record.begins), journal.topic_id, offset, offset + 1, Lineage())
         if model.version:
             model.succeed(Model(model.settings, model.lexicon))
             ledger.lineage = Lineage(record.parcel)

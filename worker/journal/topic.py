@@ -1,25 +1,24 @@
 """The journal as a Kafka topic: one partition, kept for ever."""
 
 import hashlib
-import time
 import uuid
-from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from functools import cached_property
 from typing import Self
 
 from model_store.errors import TallybirdError
-from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Partition, Writer
+from worker.clients.base import Partition, Writer
 from worker.clients.cluster import Cluster, Topic
 from worker.journal import records
+from worker.journal.ledger import Ledger
 from worker.journal.records import Chunk, Labelled, Parcel, Record, Restore
+from worker.journal.tail import Tail
 
 REQUIRED_CONFIG = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 # The longest example that the decoder lets through must fit in one record.
 _MIN_RECORD_BYTES = 500_000
 _FRAMING_BYTES = 10_000
-_RECORDS_A_POLL = 16
 
 
 def journal_faults(topic: Topic, config: Mapping[str, str]) -> list[str]:
@@ -36,43 +35,6 @@ def journal_faults(topic: Topic, config: Mapping[str, str]) -> list[str]:
     if len(topic.partitions) != 1:
         faults.append(f"it has {len(topic.partitions)} partitions, not 1")
     return faults
-
-
-class Tail:
-    """Reads the journal forwards, on one connection."""
-
-    def __init__(self, cluster: Cluster, partition: Partition, start: int) -> None:
-        self._partition = partition
-        self._reader = cluster.reader()
-        self._reader.assign(partition, start)
-        self._fetched: deque[tuple[int, bytes | None]] = deque()
-        self._position = start
-
-    def read(self, start: int, end: int) -> Iterator[tuple[int, Record | None]]:
-        """The records from `start` up to `end`. `start` never falls from one call to the next."""
-        if start > self._position + _RECORDS_A_POLL:
-            self._reader.seek(self._partition, start)
-            self._position = start
-        while start < end and (self._fetched or self._fetch(end)):
-            offset, value = self._fetched[0]
-            if offset >= end:
-                return
-            self._fetched.popleft()
-            if offset >= start:
-                yield offset, records.decode(value)
-
-    def close(self) -> None:
-        self._reader.close()
-
-    def _fetch(self, end: int) -> bool:
-        deadline = time.monotonic() + TIMEOUT_SECONDS
-        while self._position < end and not self._fetched:
-            if time.monotonic() > deadline:
-                raise KafkaFailureError(f"timed out reading the journal {self._partition.topic}")
-            for run in self._reader.poll(_RECORDS_A_POLL, 0.2):
-                self._fetched.extend(zip(run.offsets, run.values, strict=True))
-            self._position = max(self._position, self._reader.position(self._partition))
-        return bool(self._fetched)
 
 
 class Journal:
@@ -109,20 +71,12 @@ class Journal:
     def end(self) -> int:
         return self._cluster.ends([self.partition])[self.partition]
 
-    def require_from(self, offset: int) -> None:
-        if offset < (first := self.start()):
-            raise TallybirdError(
-                f"the journal {self.name} has lost its records before offset {first}, and no "
-                "snapshot here covers them; use a --store that does, or `tallybird restore` one "
-                "on a new --journal"
-            )
-
     def tail(self, start: int) -> Tail:
         return Tail(self._cluster, self.partition, start)
 
     def read(self, start: int, end: int | None = None) -> Iterator[tuple[int, Record | None]]:
         """The records from `start` up to `end`, by default the present end."""
-        self.require_from(start)
+        self._require_from(start)
         with closing(self.tail(start)) as tail:
             yield from tail.read(start, self.end() if end is None else end)
 
@@ -137,6 +91,24 @@ class Journal:
                     "name another with --journal"
                 )
         return None
+
+    def led_to(self, ledger: Ledger) -> bool:
+        """Whether the ledger is this journal's. Raises if it is, but the fold could not go on."""
+        end = self.end()
+        if ledger.began_at < self.start():
+            is_own = ledger.topic_id == self.topic_id
+        else:
+            first = self.read(ledger.began_at, min(end, ledger.began_at + 1))
+            is_own = [getattr(record, "begins", None) for _, record in first] == [ledger.journal]
+        if is_own and ledger.position > end:
+            raise TallybirdError(
+                f"the journal {self.name} ends at offset {end}, before the snapshot's "
+                f"{ledger.position}: it has lost records. `tallybird restore` the snapshot on a "
+                "new --journal"
+            )
+        if is_own:
+            self._require_from(ledger.position)
+        return is_own
 
     def append(self, record: Record) -> int:
         return self._writer.append(self.partition, records.encode(record))
@@ -168,6 +140,14 @@ class Journal:
                 "`tallybird restore` a snapshot on a new --journal"
             )
         return data
+
+    def _require_from(self, offset: int) -> None:
+        if offset < (first := self.start()):
+            raise TallybirdError(
+                f"the journal {self.name} has lost its records before offset {first}, and no "
+                "snapshot here covers them; use a --store that does, or `tallybird restore` one "
+                "on a new --journal"
+            )
 
     @cached_property
     def _max_bytes(self) -> int:

@@ -1,5 +1,6 @@
 """Step 5: predictions, dead letters and input offsets, in one transaction."""
 
+import time
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
@@ -11,7 +12,9 @@ from worker.stream.batch import Batch, pick
 # Room for a record's framing and a dead letter's own headers.
 _MARGIN_BYTES = 2_000
 _HEADER_FRAMING_BYTES = 10
-_ERROR_BYTES = 500
+_ERROR_CHARACTERS = 400
+# By default a broker refuses a timestamp more than an hour ahead of its clock.
+_FURTHEST_AHEAD_MS = 30 * 60 * 1000
 
 T = TypeVar("T")
 
@@ -63,12 +66,13 @@ class Outlet:
 
     def _letters(self, batch: Batch, failures: Sequence[Failure]) -> Outgoing:
         keys, values, headers, times = [], [], [], []
+        latest = int(time.time() * 1000) + _FURTHEST_AHEAD_MS
         for failure in failures:
             at = failure.position
             key, value, original = batch.keys[at], batch.values[at] or b"", batch.headers[at] or []
             added: Headers = [
                 ("tallybird.error", failure.code.encode()),
-                ("tallybird.error.message", failure.message[:_ERROR_BYTES].encode()),
+                ("tallybird.error.message", failure.message[:_ERROR_CHARACTERS].encode()),
                 ("tallybird.source", batch.sources[at].encode()),
             ]
             if _size(key, value, original + added) > self._room:
@@ -79,7 +83,7 @@ class Outlet:
             keys.append(key)
             values.append(value)
             headers.append(original + added)
-            times.append(max(0, int(batch.times[at])))
+            times.append(min(max(0, int(batch.times[at])), latest))
         return Outgoing(self._dead_letters, keys, values, headers, times)
 
 

@@ -5,16 +5,15 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
-from model_store.model import Model
-from model_store.snapshots.format import Snapshot
-
 from model_store.errors import TallybirdError
+from model_store.model import Model
 from model_store.settings import Settings
+from model_store.snapshots.format import Snapshot
 from worker.clients.cluster import Cluster, Topic
 from worker.journal.ledger import Ledger
 from worker.journal.records import Restore, Source
 from worker.journal.replica import Replica
-from worker.journal.restore import provenance, publish, require_within
+from worker.journal.restore import provenance, publish
 from worker.journal.topic import Journal
 from worker.options import Topics
 
@@ -28,7 +27,27 @@ def ensure_topics(cluster: Cluster, topics: Topics) -> dict[str, Topic]:
     return {name: cluster.ensure_topic(name, topics.partitions) for name in topics.input}
 
 
-def begin_if_new(
+def first_replica(
+    journal: Journal,
+    stored: Snapshot | None,
+    given: Mapping[str, Any],
+    cluster: Cluster,
+    inputs: Mapping[str, Topic],
+) -> Replica:
+    """The stored model if it is a prefix of this journal, else the journal's first."""
+    if stored and stored.origin and journal.led_to(origin := Ledger.from_origin(stored.origin)):
+        return Replica.at_beginning(journal) if origin.rebuilt else Replica(stored.model, origin)
+    if not journal.beginning():
+        _begin(journal, stored, given, cluster, inputs)
+    if stored and not _was_imported(journal, provenance(stored)):
+        raise TallybirdError(
+            f"the store holds a model that did not come from the journal {journal.name}; put it "
+            "in service with `tallybird restore`, or name another folder with --store"
+        )
+    return Replica.at_beginning(journal)
+
+
+def _begin(
     journal: Journal,
     stored: Snapshot | None,
     given: Mapping[str, Any],
@@ -36,16 +55,13 @@ def begin_if_new(
     inputs: Mapping[str, Topic],
 ) -> None:
     """Give a new journal its first model. Of workers that race to, the first to append wins."""
-    if journal.start() or journal.beginning():
-        return
     with closing(cluster.reader(in_group=True)) as reader:
         has_read = reader.committed([p for topic in inputs.values() for p in topic.partitions])
+    # The offsets may be those of a worker that has begun the journal since it was last read.
     if journal.beginning():
         return
     if has_read or (stored and stored.origin):
-        witness = (
-            f"the group {cluster.group} has committed offsets" if has_read else "the store had one"
-        )
+        witness = "its group has committed offsets" if has_read else "the store had one"
         raise TallybirdError(
             f"the journal {journal.name} is new, but {witness}: the journal was lost. Put a "
             "snapshot back with `tallybird restore`, or start afresh with a new --group and --store"
@@ -54,33 +70,6 @@ def begin_if_new(
         require_settings([stored.model.settings], given, "the model in the store")
         log.info("Adopting the model in the store, at version %d", stored.model.version)
     publish(journal, stored or Snapshot(Model(Settings.from_preset(**given)), None), begins=True)
-
-
-def resume(journal: Journal, stored: Snapshot | None) -> Replica:
-    """The stored model if it is a prefix of this journal, else the journal's first."""
-    origin = Ledger.from_origin(stored.origin) if stored and stored.origin else None
-    if stored and origin and is_from(journal, origin):
-        if not origin.rebuilt:
-            return Replica(stored.model, origin)
-    elif stored and not _was_imported(journal, provenance(stored)):
-        raise TallybirdError(
-            f"the store holds a model that did not come from the journal {journal.name}; put it "
-            "in service with `tallybird restore`, or name another folder with --store"
-        )
-    return Replica.at_beginning(journal)
-
-
-def is_from(journal: Journal, origin: Ledger) -> bool:
-    """Raises if the journal is the right one but has lost records that the ledger needs."""
-    if journal.start():
-        is_same = origin.topic_id == journal.topic_id
-    else:
-        beginning = journal.beginning()
-        is_same = beginning is not None and beginning[1].begins == origin.journal
-    if is_same:
-        require_within(journal, origin)
-        journal.require_from(origin.position)
-    return is_same
 
 
 def _was_imported(journal: Journal, source: str) -> bool:

@@ -9,12 +9,11 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-from model_store.model import Model
-from model_store.snapshots.store import Store
-
 from model_store.errors import TallybirdError
 from model_store.examples import Examples
+from model_store.model import Model
 from model_store.settings import Settings
+from model_store.snapshots.store import Store
 from worker.clients.base import KafkaFailureError
 from worker.clients.cluster import Cluster, Topic, UnreachableError
 from worker.journal.replica import Replica
@@ -111,12 +110,12 @@ class Worker:
         max_bytes = cluster.max_bytes(topics.output, topics.dead_letter_topic)
         writer = clients.enter_context(closing(cluster.writer(max_bytes, self._transactional_id)))
 
-        replica = self._replica or self._start(cluster, journal, inputs)
-        if not startup.is_from(journal, replica.ledger):
+        if self._replica and not journal.led_to(self._replica.ledger):
             raise TallybirdError(
                 f"the journal {journal.name} was lost or replaced while this worker ran; put a "
                 "snapshot back with `tallybird restore`, then start the worker again"
             )
+        replica = self._replica or self._start(cluster, journal, inputs)
         follower = clients.enter_context(closing(Follower(journal, replica, self._progress)))
         follower.catch_up(journal.end(), {}, keep_alive=lambda: None)
         had = [Settings.from_preset(**settings) for settings in replica.ledger.settings]
@@ -141,8 +140,7 @@ class Worker:
 
     def _start(self, cluster: Cluster, journal: Journal, inputs: Mapping[str, Topic]) -> Replica:
         stored = self.store.load()
-        startup.begin_if_new(journal, stored, self.given, cluster, inputs)
-        replica = startup.resume(journal, stored)
+        replica = startup.first_replica(journal, stored, self.given, cluster, inputs)
         if stored and stored.model is replica.model:
             self._snapshotter.saved_position = replica.ledger.position
         _compile_kernels(replica.model)

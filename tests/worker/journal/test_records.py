@@ -25,7 +25,7 @@ def record_of(places, text="text"):
 
 
 def new_ledger():
-    return Ledger("journal", bytes(16), 0, Lineage(Parcel("p", 0, 1, 1, b"sum"), 2, ((3, 4),)))
+    return Ledger("journal", bytes(16), 0, 1, Lineage(Parcel("p", 0, 1, 1, b"sum"), 2, ((3, 4),)))
 
 
 VALID = records.encode(record_of([(0, 1), (1, 2)]))
