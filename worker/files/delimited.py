@@ -1,97 +1,127 @@
-"""CSV, TSV and their relatives. A broken quote costs one reported row, never its neighbours."""
+"""Splits CSV, TSV and their relatives into columns.
+
+One regular expression, made for the table's header, takes the wanted cells out of a whole block.
+It is quicker than `csv.reader`, which builds every cell, and it resumes at the next line after a
+broken quote, where `csv.reader` swallows rows. Records that do not fit the header go to `csv`.
+"""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import Any
 
-from worker.files.header import SEARCHED_LINES, Header, candidate
-from worker.files.request import Block, Request
-from worker.files.table import UNBALANCED, Record, Table
+from worker.files.header import Header
+from worker.files.table import Cells, Table
 from worker.messages.any_shape import MAX_MESSAGE_BYTES
-
-if TYPE_CHECKING:
-    from _csv import Reader
-
-# The tab is first so that a table of one column, which any separator fits, keeps its commas.
-SEPARATORS = "\t,;|"
 
 csv.field_size_limit(MAX_MESSAGE_BYTES)
 
-
-def header_candidates(lines: list[str]) -> list[Header]:
-    return [
-        candidate(
-            next(csv.reader([text[:100_000]], delimiter=separator, skipinitialspace=True)),
-            line,
-            separator,
-        )
-        for line, text in enumerate(lines[:SEARCHED_LINES], 1)
-        for separator in SEPARATORS
-    ]
+_LINE_END = r"(?:[\r\n]++|\Z)"
+_SPARE_CELLS = 20
 
 
-def read_delimited(
-    header: Header, first: list[str], rest: Iterable[list[str]], request: Request
-) -> Iterator[Block]:
-    table = Table(header, request)
-    padded = header.line > 0 and f"{header.separator} " in first[header.line - 1]
-    splitter = RecordSplitter(header, padded)
-    for lines in chain([first[header.line :]], rest):
-        yield table.read(splitter.feed(lines))
-    yield table.read(splitter.feed([], last=True))
+def _inside_quotes(barred: str = "") -> str:
+    return f'[^"{barred}]*+(?>(?:""[^"{barred}]*+)*)'
+
+
+class Grammar:
+    """The regular expressions for one table. None of them backtracks into a cell."""
+
+    def __init__(self, header: Header, padded: bool) -> None:
+        self._names = header.names
+        self._separator = re.escape(header.separator)
+        self._padding = " *+" if padded else ""
+        self._bare = rf'(?!")[^{self._separator}\r\n]*+'
+        # Many tab-separated files have no quoting, so what looks like one cell is several rows.
+        self._may_be_unquoted = header.separator == "\t" and len(header.names) > 1
+
+    def record(self, table: Table, more_follows: bool) -> re.Pattern[str]:
+        """Groups: two for each wanted cell (quoted, bare), an unfinished record, and a misfit."""
+        unfinished = self._unfinished() if more_follows else "(?!)"
+        return re.compile(rf"(?!\Z)(?:{self._row(table)}|({unfinished})|({self._misfit()}))")
+
+    def _cell(self, quoted: str, captured: bool = False) -> str:
+        form = '(?:"({})"|({}))' if captured else '(?:"{}"|{})'
+        return self._padding + form.format(quoted, self._bare)
+
+    def _row(self, table: Table) -> str:
+        quoted = _inside_quotes(barred="\t" if self._may_be_unquoted else "")
+        cells = [self._cell(quoted, at in table.wanted) for at in range(len(self._names))]
+        # A blank text may be a blank row, and the text's own name a repeated header.
+        name = re.escape(self._names[table.text_at])
+        doubtful = rf'[ "\ufeff]*+(?>(?:{name}[ "]*+)?)(?:[{self._separator}\r\n]|\Z)'
+        cells[table.text_at] = f"(?!{doubtful}){cells[table.text_at]}"
+        return self._separator.join(cells) + _LINE_END
+
+    def _leading_cells(self) -> str:
+        # Bounded, or quotes that never balance would have each line scan the rest of the block.
+        most = len(self._names) + _SPARE_CELLS
+        return f"(?>(?:{self._cell(_inside_quotes())}{self._separator}){{0,{most}}})"
+
+    def _unfinished(self) -> str:
+        return rf'{self._leading_cells()}{self._padding}"{_inside_quotes()}\Z'
+
+    def _misfit(self) -> str:
+        """A record with sound quotes, else one line: so every character is in some match."""
+        sound = self._leading_cells() + self._cell(_inside_quotes()) + _LINE_END
+        misfit = rf"{sound}|[^\r\n]*+{_LINE_END}"
+        if not self._may_be_unquoted:
+            return misfit
+        whole_row = rf"(?:[^\t\r\n]*+\t){{{len(self._names) - 1}}}[^\t\r\n]*+{_LINE_END}"
+        return f"{whole_row}(?={whole_row})|{misfit}"
 
 
 class RecordSplitter:
-    """Runs `csv.reader` over blocks of lines, and picks it up again when it trips."""
-
-    def __init__(self, header: Header, padded: bool) -> None:
+    def __init__(self, header: Header, header_text: str, table: Table) -> None:
         self._separator = header.separator
-        self._width = len(header.names)
-        self._padded = padded
-        self._unfinished: list[str] = []
-        self._next_line = header.line + 1
+        self._padded = f"{header.separator} " in header_text
+        self._newline = "\r" if header_text.endswith("\r") else "\n"
+        self._line = header.line + 1
+        grammar = Grammar(header, self._padded)
+        self._pattern = grammar.record(table, more_follows=True)
+        self._last_pattern = grammar.record(table, more_follows=False)
 
-    def feed(self, block: list[str], last: bool = False) -> Iterator[Record]:
-        """The records that end in this block."""
-        lines, first_line = self._unfinished + block, self._next_line
-        tabbed = self._separator == "\t" and self._width > 1
-        start = 0
-        while start < len(lines):
-            offset = start
-            reader = self._reader(map(lines.__getitem__, range(start, len(lines))))
-            try:
-                for cells in reader:
-                    end = offset + reader.line_num
-                    if tabbed and end - start > 1 and self._are_whole_rows(lines[start:end]):
-                        yield from self._each_alone(lines[start:end], first_line + start)
-                    else:
-                        yield first_line + start, cells
-                    start = end
-            except csv.Error as error:
-                end = offset + reader.line_num
-                cut_by_block = "end of data" in str(error) and not last
-                if cut_by_block and sum(map(len, lines[start:])) <= MAX_MESSAGE_BYTES:
-                    break
-                # An open quote swallowed lines up to one that may well start a good record.
-                end = max(end - 1, start + 1)
-                yield from self._each_alone(lines[start:end], first_line + start)
-                start = end
-        self._unfinished, self._next_line = lines[start:], first_line + start
+    def split(self, blocks: Iterable[str]) -> Iterator[Cells]:
+        """Each block ends at a line's end, which may be inside a quoted cell."""
+        unfinished = ""
+        for block in blocks:
+            is_overdue = len(unfinished) > MAX_MESSAGE_BYTES
+            pattern = self._last_pattern if is_overdue else self._pattern
+            cells, unfinished = self._split(unfinished + block, pattern)
+            yield cells
+        yield self._split(unfinished, self._last_pattern)[0]
 
-    def _reader(self, lines: Iterable[str]) -> "Reader":
-        return csv.reader(
-            lines, delimiter=self._separator, skipinitialspace=self._padded, strict=True
+    def _split(self, text: str, pattern: re.Pattern[str]) -> tuple[Cells, str]:
+        pieces: list[Any] = pattern.split(text)
+        stride = pattern.groups + 1
+        *cells, unfinished_records, misfits = (pieces[group::stride] for group in range(1, stride))
+        if unfinished := "".join(filter(None, unfinished_records[-1:])):
+            for column in cells:
+                column.pop()
+        columns = [
+            [bare if quoted is None else quoted.replace('""', '"') for quoted, bare in pairs]
+            for pairs in map(zip, cells[::2], cells[1::2])
+        ]
+        odd = {}
+        if any(misfits):
+            odd = {at: self._cells_of(record) for at, record in enumerate(misfits) if record}
+        lines = partial(self._starting_lines, text, pattern, self._line)
+        self._line += text.count(self._newline) - unfinished.count(self._newline)
+        return Cells(columns, odd, lines), unfinished
+
+    def _cells_of(self, record: str) -> list[str] | None:
+        reader = csv.reader(
+            [record], delimiter=self._separator, skipinitialspace=self._padded, strict=True
         )
+        try:
+            return next(reader)
+        except csv.Error:
+            return record.rstrip("\r\n").split("\t") if self._separator == "\t" else None
 
-    def _are_whole_rows(self, lines: list[str]) -> bool:
-        return all(line.count("\t") == self._width - 1 for line in lines)
-
-    def _each_alone(self, lines: list[str], first_line: int) -> Iterator[Record]:
-        for line, text in enumerate(lines, first_line):
-            try:
-                yield line, next(self._reader([text]))
-            except csv.Error:
-                # Many tab-separated files have no quoting: there a quote is just a character.
-                tabs = self._separator == "\t"
-                yield line, text.rstrip("\r\n").split("\t") if tabs else UNBALANCED
+    def _starting_lines(self, text: str, pattern: re.Pattern[str], line: int) -> list[int]:
+        lines = []
+        for record in pattern.finditer(text):
+            lines.append(line)
+            line += record[0].count(self._newline)
+        return lines

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from itertools import chain
 
 from worker.files.columns import TEXT
-from worker.files.delimited import header_candidates, read_delimited
-from worker.files.header import best_header, is_blank, widest
+from worker.files.delimited import RecordSplitter
+from worker.files.header import best_header, line_candidates, widest
 from worker.files.json_array import array_items
 from worker.files.json_rows import numbered, read_messages
 from worker.files.plain_text import read_plain_text
 from worker.files.request import Block, Request
-from worker.files.source import FileError, Source, decode, line_blocks
+from worker.files.source import FileError, Source, decode, split_lines, whole_lines
+from worker.files.table import Table
 
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FOREIGN_MAGIC = {b"PAR1": "Parquet", b"ARROW1": "Arrow", b"\x28\xb5\x2f\xfd": "Zstandard"}
@@ -42,15 +43,16 @@ def read_blocks(source: Source, request: Request) -> Iterator[Block]:
     if _ARRAY_OR_INDENTED.match(head):
         return read_messages(array_items(texts), request, bare_text=False)
     if _JSON_LINE.match(head) or source.suffixes & _JSON_SUFFIXES:
-        return read_messages(numbered(line_blocks(texts)), request, bare_text=source.is_stdin)
-    return _read_lines(line_blocks(texts), source, request)
+        return read_messages(numbered(whole_lines(texts)), request, bare_text=source.is_stdin)
+    return _read_lines(whole_lines(texts), source, request)
 
 
-def _read_lines(blocks: Iterator[list[str]], source: Source, request: Request) -> Iterator[Block]:
+def _read_lines(blocks: Iterator[str], source: Source, request: Request) -> Iterator[Block]:
     """A table, or failing that one text a line."""
     first = next(blocks)
     fields = request.fields
-    rows = [row for row in header_candidates(first) if not is_blank(row.names)]
+    lines = split_lines(first)
+    rows = line_candidates(lines)
     header = best_header(rows, fields)
     needs_columns = request.need_labels or fields.text_field or fields.extras
     if not needs_columns and not source.suffixes & _TABLE_SUFFIXES:
@@ -60,10 +62,12 @@ def _read_lines(blocks: Iterator[list[str]], source: Source, request: Request) -
             and len(header.names) == 1
             and (header.line > rows[0].line or not TEXT.usual_among(header.names))
         )
-        if (header is None or unsure) and not any("\0" in line for line in first):
+        if (header is None or unsure) and "\0" not in first:
             return read_plain_text(chain([first], blocks), request)
     if header is None:
         names = widest([row for row in rows if row.line == rows[0].line]).names if rows else []
         error = TEXT.missing(names, fields.text_field)
         raise FileError(f"{error} (by number, from 1, if there is no header)")
-    return read_delimited(header, first, blocks, request)
+    table = Table(header, request)
+    splitter = RecordSplitter(header, lines[max(header.line - 1, 0)], table)
+    return map(table.read, splitter.split(chain(["".join(lines[header.line :])], blocks)))

@@ -1,5 +1,6 @@
 """Finds a table's header, which may stand below a title."""
 
+import csv
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -7,6 +8,9 @@ from worker.files.columns import ID, LABEL, TEXT
 from worker.messages.fields import Fields
 
 SEARCHED_LINES = 50
+_WIDEST = 100_000
+# The tab is first so that a table of one column, which any separator fits, keeps its commas.
+SEPARATORS = "\t,;|"
 
 
 class Header(NamedTuple):
@@ -22,6 +26,18 @@ def is_blank(cells: Sequence[str]) -> bool:
 
 def candidate(cells: Sequence[str], line: int, separator: str = "") -> Header:
     return Header([cell.strip().lstrip("\ufeff") for cell in cells], line, separator)
+
+
+def line_candidates(lines: Sequence[str]) -> list[Header]:
+    """The lines that are not blank, each split at each separator."""
+    rows = (
+        candidate(
+            next(csv.reader([text[:_WIDEST]], delimiter=mark, skipinitialspace=True)), line, mark
+        )
+        for line, text in enumerate(lines[:SEARCHED_LINES], 1)
+        for mark in SEPARATORS
+    )
+    return [row for row in rows if not is_blank(row.names)]
 
 
 def best_header(candidates: Iterable[Header], fields: Fields) -> Header | None:

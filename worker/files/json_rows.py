@@ -7,7 +7,7 @@ from itertools import chain
 from worker.files.columns import TEXT
 from worker.files.json_array import Messages
 from worker.files.request import Block, Request
-from worker.files.source import FileError
+from worker.files.source import FileError, split_lines
 from worker.messages.decoder import Decoder
 from worker.messages.fields import Fields
 from worker.messages.formats import Document, parse_text
@@ -19,10 +19,10 @@ _NO_FIELD = "\x7f"
 """A key that no message has."""
 
 
-def numbered(blocks: Iterable[list[str]]) -> Iterator[Messages]:
+def numbered(blocks: Iterable[str]) -> Iterator[Messages]:
     """The lines that are not blank."""
     first = 1
-    for block in blocks:
+    for block in map(split_lines, blocks):
         if any(map(str.isspace, block)):
             lines = [line for line, text in enumerate(block, first) if not text.isspace()]
             yield [block[line - first] for line in lines], lines
@@ -38,7 +38,7 @@ def read_messages(blocks: Iterator[Messages], request: Request, bare_text: bool)
     fields = _choose_fields(first[0][:SAMPLED_ROWS], request)
     decoder = Decoder(fields, request.admits, bare_text=bare_text)
     for messages, lines in chain([first], blocks):
-        yield Block(decoder.decode(list(map(str.encode, messages))), lines)
+        yield Block(decoder.decode(list(map(str.encode, messages))), lines.copy)
 
 
 def _choose_fields(sample: list[str], request: Request) -> Fields:

@@ -99,12 +99,13 @@ class Account:
 
 
 def _read_file(source: Source, request: Request, account: Account) -> Iterator[Rows]:
-    for (rows, skipped, failures), lines in read_blocks(source, request):
+    for (rows, skipped, failures), find_lines in read_blocks(source, request):
         first_row = account.rows + 1
         problems = [(failure.position, failure.message) for failure in failures]
         if request.need_labels:
             rows, unlabelled = rows.split()
             problems += [(position, _NO_LABEL) for position in unlabelled.positions]
+        lines = find_lines() if problems else []
         bad_rows = [
             BadRow(source.name, first_row + position, lines[position], problem)
             for position, problem in sorted(problems)

@@ -16,8 +16,8 @@ class Block(NamedTuple):
     """Consecutive rows of a file, blank ones left out."""
 
     decoded: Decoded
-    lines: Sequence[int]
-    """The line on which each row starts; the positions in `decoded` index this."""
+    lines: Callable[[], list[int]]
+    """Works out the line on which each row starts. The positions in `decoded` index its result."""
 
 
 @dataclass(frozen=True)

@@ -108,17 +108,17 @@ def split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
-def line_blocks(texts: Iterable[str]) -> Iterator[list[str]]:
-    """The text as lists of whole lines, each with its line end."""
+def whole_lines(texts: Iterable[str]) -> Iterator[str]:
+    """The text in blocks that end where a line does."""
     partial = ""
     for text in texts:
-        lines = split_lines(partial + text)
-        partial = "" if lines[-1].endswith("\n") else lines.pop()
-        if lines:
-            yield lines
-        if len(partial) > MAX_MESSAGE_BYTES:
+        text = partial + text
+        end = text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1
+        if end:
+            yield text[:end]
+        if len(partial := text[end:]) > MAX_MESSAGE_BYTES:
             raise FileError(
                 f"a line has over {MAX_MESSAGE_BYTES:,} characters; save it with one row a line"
             )
     if partial:
-        yield [partial]
+        yield partial

@@ -1,9 +1,9 @@
 """Turns a table's records, from a CSV file or a sheet, into rows."""
 
 import re
-from collections.abc import Iterable
-from operator import itemgetter
-from typing import Any
+from collections.abc import Callable
+from itertools import compress
+from typing import Any, NamedTuple
 
 from model_store.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
 from worker.files.columns import ID, LABEL, TEXT, named, no_such_column
@@ -14,12 +14,6 @@ from worker.messages.refusals import Failure, RefusalError
 from worker.messages.rows import Rows, as_dicts
 from worker.messages.values import as_group, as_id, as_label, as_text, clean_column
 
-Record = tuple[int, list[str]]
-"""The line on which a record starts, and its cells."""
-
-UNBALANCED: list[str] = []
-"""Stands, by identity, for the cells of a record whose quotes cannot be made out."""
-
 # How pandas, R, databases and spreadsheets write a missing value.
 _MISSING = frozenset(("nan", "NaN", "NA", "<NA>", "NULL", "null", r"\N", "#N/A"))
 # pandas writes whole numbers as 1.0 as soon as one in the column is missing; NumPy adds e+00.
@@ -29,6 +23,18 @@ _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+(?:[eE]\+0+)?")
 def _without_point(cell: str) -> str:
     whole = _WHOLE_FLOAT.fullmatch(cell)
     return whole[1] if whole else cell
+
+
+class Cells(NamedTuple):
+    """Consecutive records, as the columns in `Table.wanted`."""
+
+    columns: list[list[str]]
+    odd: dict[int, list[str] | None]
+    """Whole records that need a closer look, by index; what `columns` holds for them is void.
+
+    None stands for a record whose quotes cannot be made out.
+    """
+    lines: Callable[[], list[int]]
 
 
 class Table:
@@ -51,32 +57,32 @@ class Table:
                 raise no_such_column(names, name, "the option that asks for it")
             self._indexes[name] = names.index(found[0])
         self._text_name = chosen.text_field
+        self.text_at = self._indexes[chosen.text_field]
+        self.wanted = sorted(set(self._indexes.values()))
         self._named_width = max(at + 1 for at, name in enumerate(names) if name)
         request.announce(chosen, where + (f" (header on line {header.line})" * (header.line > 1)))
 
-    def read(self, records: Iterable[Record]) -> Block:
-        width, text_at = len(self._names), self._indexes[self._text_name]
-        doubtful_texts = ("", self._text_name)
-        # With the last index twice, `pick` gives a tuple even for one column.
-        pick = itemgetter(*self._indexes.values(), text_at)
-        picked: list[str] = []
-        lines: list[int] = []
+    def read(self, cells: Cells) -> Block:
+        columns = dict(zip(self.wanted, cells.columns, strict=True))
+        filled = [True] * len(columns[self.text_at])
         problems: dict[int, str] = {}
-        for line, cells in records:
-            if len(cells) != width or cells[text_at].strip() in doubtful_texts:
-                if cells is not UNBALANCED and is_blank(cells):
-                    continue
-                if problem := self._problem(cells):
-                    problems[len(lines)] = problem
-                    cells = [""] * width
-            picked += pick(cells)
-            lines.append(line)
-        stride = len(self._indexes) + 1
-        columns = {name: picked[at::stride] for at, name in enumerate(self._indexes)}
-        return Block(self._decode(columns, problems), lines)
+        blanks = 0
+        for index, record in cells.odd.items():
+            if record is not None and is_blank(record):
+                filled[index] = False
+                blanks += 1
+                continue
+            if problem := self._problem(record):
+                problems[index - blanks] = problem
+            for at, column in columns.items():
+                column[index] = record[at] if record and not problem else ""
+        if blanks:
+            columns = {at: list(compress(column, filled)) for at, column in columns.items()}
+        by_name = {name: columns[at] for name, at in self._indexes.items()}
+        return Block(self._decode(by_name, problems), lambda: list(compress(cells.lines(), filled)))
 
-    def _problem(self, cells: list[str]) -> str | None:
-        if cells is UNBALANCED:
+    def _problem(self, cells: list[str] | None) -> str | None:
+        if cells is None:
             return 'a quote is not closed, or one inside a quoted cell is not doubled ("")'
         width = len(self._names)
         if len(cells) < self._named_width or not is_blank(cells[width:]):

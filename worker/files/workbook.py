@@ -10,7 +10,7 @@ from worker.files.columns import TEXT
 from worker.files.header import SEARCHED_LINES, Header, best_header, candidate, widest
 from worker.files.request import Block, Request
 from worker.files.source import FileError
-from worker.files.table import Record, Table
+from worker.files.table import Cells, Table
 from worker.messages.values import spell
 
 logger = logging.getLogger(__name__)
@@ -39,9 +39,13 @@ def read_workbook(data: bytes, request: Request) -> Iterator[Block]:
     if others := [other for other in workbook.sheet_names if other != name]:
         logger.info("%s: sheets not read: %s", request.file, ", ".join(map(repr, others)))
     for start in range(header.line, len(sheet), BLOCK_ROWS):
-        yield table.read(_records(sheet, start, start + BLOCK_ROWS))
+        lines, records = zip(*_records(sheet, start, start + BLOCK_ROWS), strict=True)
+        columns = [[""] * len(records) for _ in table.wanted]
+        yield table.read(Cells(columns, dict(enumerate(records)), list(lines).copy))
 
 
-def _records(sheet: Sequence[Sequence[object]], start: int, stop: int) -> Iterator[Record]:
+def _records(
+    sheet: Sequence[Sequence[object]], start: int, stop: int
+) -> Iterator[tuple[int, list[str]]]:
     for line, values in enumerate(sheet[start:stop], start + 1):
         yield line, [spell(value) or "" for value in values]

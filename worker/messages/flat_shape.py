@@ -10,11 +10,11 @@ import msgspec
 from model_store.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
 from worker.messages.any_shape import MAX_MESSAGE_BYTES
 from worker.messages.fields import Fields
-from worker.messages.formats import is_msgpack
 from worker.messages.shapes import LONGER_TEXTS
 from worker.messages.values import MAX_KEPT_BYTES
 
 _FLAT_KEY = re.compile(r'[^."\\\x00-\x1f]+')
+_SAMPLE = 16
 _LONGEST_ESCAPE = len(r"\u0000")
 
 
@@ -46,7 +46,7 @@ class FlatShape:
         markers += [] if fields.id_field else ["id_str"]
         markers += ["commit"]
         keys = [self.text_key, *types]
-        self._usable = (
+        usable = (
             all(map(_FLAT_KEY.fullmatch, keys))
             and self.text_key not in (self.id_key, *markers)
             and self.text_key != self.label_key
@@ -57,22 +57,36 @@ class FlatShape:
             "Flat",
             [(self._attributes[self.text_key], _string(0, longest))]
             + [(self._attributes[key], kind, None) for key, kind in types.items()],
-            rename={name: key for key, name in self._attributes.items()} if self._usable else None,
+            rename={name: key for key, name in self._attributes.items()} if usable else None,
             gc=False,
         )
         self._blank = struct("")
-        self._from_json = msgspec.json.Decoder(struct).decode
-        self._from_msgpack = msgspec.msgpack.Decoder(struct).decode
+        decoders = [msgspec.json.Decoder(struct).decode, msgspec.msgpack.Decoder(struct).decode]
+        self._decoders: Sequence[Callable[[Any], Any]] = decoders if usable else []
 
     def read(self, values: Sequence[bytes | None]) -> tuple[list[Any], list[int]]:
         """A struct for each value, and the positions of those that did not fit and got a blank."""
-        if not self._usable:
-            return [self._blank] * len(values), list(range(len(values)))
         if max(map(len, filter(None, values)), default=0) > MAX_MESSAGE_BYTES:
             values = [None if len(value or b"") > MAX_MESSAGE_BYTES else value for value in values]
+        # A misfit costs an exception, so a sample picks the format, or shows that none will do.
+        sample = values[:: len(values) // _SAMPLE + 1]
+        best, fewest = None, len(sample)
+        for decode in self._decoders:
+            if fewest and (misfits := len(self._read_with(decode, sample)[1])) < fewest:
+                best, fewest = decode, misfits
+        if best is None:
+            return [self._blank] * len(values), list(range(len(values)))
+        return self._read_with(best, values)
+
+    def column(self, structs: list[Any], key: str) -> list[Any]:
+        return list(map(attrgetter(self._attributes[key]), structs))
+
+    def _read_with(
+        self, decode: Callable[[Any], Any], values: Sequence[bytes | None]
+    ) -> tuple[list[Any], list[int]]:
         structs: list[Any] = []
         misfits: list[int] = []
-        decoded = map(self._decoder_for(values), values)
+        decoded = map(decode, values)
         while len(structs) < len(values):
             try:
                 structs.extend(decoded)
@@ -81,11 +95,3 @@ class FlatShape:
                 misfits.append(len(structs))
                 structs.append(self._blank)
         return structs, misfits
-
-    def column(self, structs: list[Any], key: str) -> list[Any]:
-        return list(map(attrgetter(self._attributes[key]), structs))
-
-    def _decoder_for(self, values: Sequence[bytes | None]) -> Callable[[Any], Any]:
-        sample = values[:: len(values) // 8 + 1]
-        mostly_msgpack = 2 * sum(map(is_msgpack, sample)) > len(sample)
-        return self._from_msgpack if mostly_msgpack else self._from_json

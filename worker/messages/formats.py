@@ -15,20 +15,16 @@ _REGISTRY_PREFIX = re.compile(rb"\x00.{4}", re.DOTALL)
 _BINARY = re.compile("^\ufffd|[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 # What a serialiser writes, rightly or wrongly, as against a tweet that opens with a bracket.
 _SERIALISED = re.compile(
-    r"""(?:b?['"]|Struct)?+ (?: \{\s*+(?:u?[\\"'{}]|\w++\s*+[:=]|$) | \[\s*+(?:[{\["']|$) )""",
+    r"""(?:b?['"]|Struct)? (?: \{\s*+(?:u?[\\"'{}]|\w++\s*+[:=]|$) | \[\s*+(?:[{\["']|$) )""",
     re.VERBOSE,
 )
 # Not strict: hand-built JSON often has raw line breaks in its strings.
 _FORGIVING_JSON = json.JSONDecoder(strict=False)
 
 
-def is_msgpack(value: bytes | None) -> bool:
-    return bool(value and _MSGPACK_MAP.match(value))
-
-
 def parse(value: bytes) -> Document | str | None:
     """The message's object, its bare text, or None if it is empty."""
-    if is_msgpack(value):
+    if _MSGPACK_MAP.match(value):
         return _parse_msgpack(value)
     if prefix := _REGISTRY_PREFIX.match(value):
         value = value[prefix.end() :]

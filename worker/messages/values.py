@@ -31,7 +31,8 @@ def spell(value: object) -> str | None:
     if isinstance(value, float):
         if not math.isfinite(value):
             return None
-        return str(int(value)) if value.is_integer() else repr(value)
+        # Beyond 2^53 the digits are rounded, and must not pass for somebody's exact id.
+        return str(int(value)) if value.is_integer() and abs(value) <= 2**53 else repr(value)
     if isinstance(value, bytes):
         return value.decode(errors="replace")
     return None if value is None else str(value)

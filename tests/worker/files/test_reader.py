@@ -264,7 +264,7 @@ def test_a_line_on_standard_input_is_read_without_waiting_for_more():
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(
     st.lists(st.text('ab ,;"\n\r\x0c\u2028é😀[]{}\\', max_size=12), min_size=1, max_size=12),
-    st.sampled_from([",", ";", "array", "lines"]),
+    st.sampled_from([",", ";", "\t", "|", "array", "lines"]),
     st.integers(32, 64),
 )
 def test_rows_survive_any_cut_into_blocks(read, texts, kind, block_bytes):
@@ -279,6 +279,27 @@ def test_rows_survive_any_cut_into_blocks(read, texts, kind, block_bytes):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(source, "BLOCK_BYTES", block_bytes)
         assert read(content.encode("utf-8-sig")) == (rows, [])
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from(["a", "a", '"', '""', ",", ",", "\n", " "]), max_size=25))
+def test_whatever_the_csv_module_accepts_is_read_as_it_reads_it(read, pieces):
+    content = "text,note\nfirst,\n" + "".join(pieces)
+    rows, bad = read(content, need_labels=False)
+    try:
+        records = list(csv.reader(io.StringIO(content), strict=True))[1:]
+    except csv.Error:
+        assert bad
+    else:
+        records = [record for record in records if "".join(record).strip()]
+        fitting = [r for r in records if len(r) >= 2 and not "".join(r[2:]).strip()]
+        assert [row[1] for row in rows] == [record[0] for record in fitting]
+        assert len(rows) + len(bad) == len(records)
+
+
+def test_a_bad_row_far_into_a_file_is_reported_with_its_line(read):
+    _, [bad] = read("text,label\n" + '"two\r\nlines",x\r\n,\r\n\r\n' * 50_000 + "cut")
+    assert (bad.row, bad.line) == (50_001, 200_002)
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)

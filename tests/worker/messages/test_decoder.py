@@ -52,6 +52,7 @@ def test_every_catalogued_shape_has_its_stated_outcome():
     [
         ({"id": 0, "text": "a", "label": " b "}, ("0", "a", "b")),
         ({"id": 2**70, "text": "a", "label": 0.5}, (str(2**70), "a", "0.5")),
+        ({"id": 5.7e17, "text": "a"}, ("5.7e+17", "a", None)),
         ({"id": "", "text": "a", "label": True}, (None, "a", "true")),
         ({"text": "a", "data": {"text": "b"}}, (None, "a", None)),
         ({"text": "a", "label": "\udc00"}, (None, "a", "\ufffd")),
