@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,12 @@ from model_store.counting.tally import NO_CLASS
 from model_store.counting.vocabulary import Vocabulary
 from model_store.examples import Examples, Outcome
 from model_store.kernels.arrays import Doubles, Integers
+from model_store.kernels.compiler import claim_first_run
 from model_store.predictions import Predictions
 from model_store.scoring.scorer import Lesson, Scorer, decide
+from model_store.scoring.standard import StandardScorer
 from model_store.scoring.textbook import TextbookScorer
-from model_store.scoring.votes import VotesScorer
-from model_store.settings import Settings
+from model_store.settings import Preset, Settings
 from model_store.state import State
 from model_store.text.lexicon import load_lexicon
 from model_store.text.reader import Reader, chunks
@@ -48,10 +49,12 @@ class Model:
         self._classes = Classes(settings, state.classes)
         self._recent = RecentLabels(state.recent_keys, state.recent_labels)
         self._scorer: Scorer = (
-            VotesScorer(settings.alpha, len(state.classes), state.combiner)
+            StandardScorer(settings.alpha, state.combiner)
             if settings.scoring == "votes"
             else TextbookScorer(settings.alpha)
         )
+        if claim_first_run():
+            _compile_everything()
 
     def learn(self, examples: Examples) -> NDArray[np.uint8]:
         """Test, then train, in order, and give each example's Outcome.
@@ -120,7 +123,6 @@ class Model:
         while start < len(texts):
             if lesson.labels[start] == table.classes:
                 progress.pruned_features += table.add_class()
-                self._scorer.add_class()
             new_classes = np.flatnonzero(lesson.labels[start:] == table.classes)
             stop = start + int(new_classes[0]) if len(new_classes) else len(texts)
             if half_life:
@@ -205,6 +207,14 @@ class Model:
     @property
     def rejections(self) -> int:
         return self._progress.rejections
+
+
+def _compile_everything() -> None:
+    """Use each kernel, so that no later run has to wait, and no worker in the middle of a batch."""
+    for preset in get_args(Preset):
+        model = Model(Settings.from_preset(preset=preset), {})
+        model.learn(Examples(["text"], ["label"], ["id"]))
+        model.predict(["text"])
 
 
 def _pick(items: Sequence[Item], positions: Integers) -> Sequence[Item]:

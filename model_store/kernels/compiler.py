@@ -13,7 +13,7 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGES_WITH_KERNELS = ("kernels", "text", "counting", "scoring")
+_PACKAGES_WITH_KERNELS = ("kernels", "text", "counting", "scoring", "live")
 
 
 def kernel(function: Function) -> Function:
@@ -24,6 +24,7 @@ def kernel(function: Function) -> Function:
     try:
         return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No folder is writable, so each run compiles.
+        _notice.is_kept = False
         return cast(Function, numba.njit(**options)(function))
     finally:
         config.CACHE_DIR = usual_folder
@@ -47,18 +48,30 @@ def _cache_folder() -> Path:
     return Path(root, sources.hexdigest()[:16])
 
 
+def claim_first_run() -> bool:
+    """True once in a process that has begun to fill the cache, for the caller that finishes it."""
+    is_unclaimed = _notice.is_given and _notice.is_kept and not _notice.is_claimed
+    _notice.is_claimed |= is_unclaimed
+    return is_unclaimed
+
+
 class _CompilationNotice(event.Listener):
-    given = False
+    is_given = is_claimed = False
+    is_kept = True
 
     def on_start(self, event: object) -> None:
-        if not self.given:
-            self.given = True
+        if not self.is_given:
+            self.is_given = True
             logging.getLogger(__name__).warning(
-                "Compiling the model for this machine. Later runs start at once."
+                "Compiling the model for this machine. %s",
+                "Later runs start at once."
+                if self.is_kept
+                else "To do that only once, set NUMBA_CACHE_DIR to a folder that can be written.",
             )
 
     def on_end(self, event: object) -> None:
         """Only the start is worth a word."""
 
 
-event.register("numba:compile", _CompilationNotice())
+_notice = _CompilationNotice()
+event.register("numba:compile", _notice)  # type: ignore[no-untyped-call]

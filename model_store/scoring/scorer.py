@@ -35,8 +35,6 @@ class Scorer(Protocol):
     ) -> None:
         """Score each text in `span` exactly as `scores` would, and then count it."""
 
-    def add_class(self) -> None: ...
-
     def state(self) -> Singles:
         """A copy of what has been learned besides the counts."""
 

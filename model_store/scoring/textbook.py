@@ -30,10 +30,8 @@ class TextbookScorer:
     ) -> None:
         _learn(tally, self._alpha, reading.bounds, rows, lesson, span.start, span.stop)
 
-    def add_class(self) -> None:
-        """The counts are all there is."""
-
     def state(self) -> Singles:
+        """The counts are all there is."""
         return np.zeros(0, np.float32)
 
 
@@ -43,10 +41,10 @@ def log_prior(examples: Integers) -> Doubles:
 
 
 def log_likelihood(counts: Counts, totals: Integers, in_use: int, settings: Settings) -> Doubles:
-    """log P(w | c) for some rows of counts. A feature out of use has 0, so adds nothing to a sum."""
+    """log P(w | c) for some rows of counts. A feature out of use has 0."""
     table = np.log((counts + settings.alpha) / (totals + settings.alpha * max(in_use, 1)))
     table[row_sums(counts) < settings.min_count] = 0
-    return table  # type: ignore[no-any-return]
+    return table
 
 
 @kernel

@@ -1,93 +1,169 @@
-"""The standard scorer: each family of features votes, and a small layer combines the votes."""
+"""The votes that a text's features cast for each class.
+
+For a feature seen n times, n_c of them in class c, where π_c is that class's share of all counts:
+
+    excess   e_c = n_c − n·π_c
+    lean     d_c = e_c / (n + s), where s is the smoothing
+    strength |d| = sqrt(Σ d_k² / π_k)
+
+Each family of features casts six votes. The sums are divided by sqrt(its known features + 1).
+
+    ratio     Σ e_c / (n_c + (n + s)·π_c)     half the log likelihood ratio, but within ±1
+    decisive  Σ d_c·|d|                       favours features that lean hard
+    proven    the same with four times s      favours those that are also common
+    rare      Σ d_c·s / (n + s)               favours rare features
+    strongest max d_c,  weakest min d_c
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 
-from model_store.counting.tally import Tally, count_example
-from model_store.kernels.arrays import Doubles, Rows, Singles
-from model_store.kernels.compiler import kernel, step
-from model_store.kernels.lanes import LANES, load, spread, store, total
-from model_store.scoring.scorer import IMPOSSIBLE, Lesson, note_prediction
-from model_store.text.features import FAMILIES
+from model_store.counting.tally import Counts, Tally
+from model_store.kernels.arrays import Rows, Singles
+from model_store.kernels.compiler import step
+from model_store.kernels.lanes import (
+    LANES,
+    Lanes,
+    larger,
+    load,
+    prefetch,
+    root,
+    smaller,
+    spread,
+    store,
+    total,
+)
+from model_store.text.features import FAMILIES, WORDS
 from model_store.text.reader import Reading
 
+RATIO, DECISIVE, PROVEN, RARE, STRONGEST, WEAKEST = range(6)
+VOTES_A_FAMILY = 6
+VOTES = FAMILIES * VOTES_A_FAMILY
 
-class VotesScorer:
-    def __init__(self, alpha: float, classes: int, state: Singles | None) -> None:
-        self._alpha = float(alpha)
-        self._weights = np.full(FAMILIES, 0.3, np.float32) if state is None else state.copy()
+_SHARE, _INVERSE_SHARE = range(2)
+_SEEN, _CHI_SQUARED, _SMOOTHED, _LEAN, _DECISIVE, _PROVEN, _RARE = range(7)
+# Keeps one mistyped label from making its features look very decisive.
+_SHARE_FLOOR = 0.03
+_SMOOTHING_FOR_THREE_CLASSES = 12
+_LOOK_AHEAD = 32
 
-    def scores(self, tally: Tally, reading: Reading, rows: Rows) -> Doubles:
-        return _scores(tally, self._weights, reading, rows)
 
-    def learn(
-        self, tally: Tally, reading: Reading, rows: Rows, lesson: Lesson, span: range
-    ) -> None:
-        _learn(tally, self._weights, reading, rows, lesson, span.start, span.stop)
+class Ballot(NamedTuple):
+    """Working space, used again for each text."""
 
-    def add_class(self) -> None:
-        """The weights are shared by all classes."""
-
-    def state(self) -> Singles:
-        return self._weights.copy()
+    votes: Singles
+    """A row for each vote of each family, a column for each class."""
+    shares: Singles
+    known: Rows
+    weights: Singles
+    """A column for each of the `known` features."""
 
 
 @step
-def _cast(tally: Tally, reading: Reading, rows: Rows, text: int, votes: Singles) -> None:
-    counts, width = tally.counts, tally.counts.shape[1]
-    prior = np.zeros((1, width), np.float32)
-    for column in range(len(tally.examples)):
-        prior[0, column] = (tally.totals[column] + 1) / (tally.totals.sum() + len(tally.totals))
+def blank_ballot(tally: Tally, reading: Reading) -> Ballot:
+    longest = LANES
+    for text in range(len(reading.bounds)):
+        longest = max(longest, reading.bounds[text, -1] - reading.bounds[text, 0] + LANES)
+    width = tally.counts.shape[1]
+    votes, shares = np.empty((VOTES, width), np.float32), np.empty((2, width), np.float32)
+    return Ballot(votes, shares, np.empty(longest, np.uint32), np.empty((7, longest), np.float32))
+
+
+@step
+def note_shares(tally: Tally, alpha: float, ballot: Ballot) -> float:
+    """Set π from the counts, and give the smoothing, which grows with the number of classes."""
+    everything = concentration = 0.0
+    for counted in tally.totals:
+        everything += counted
+    for column in range(ballot.shares.shape[1]):
+        counted = tally.totals[column] if column < len(tally.totals) else 0
+        share = max(counted / max(everything, 1), 1e-9)
+        ballot.shares[_SHARE, column] = share
+        ballot.shares[_INVERSE_SHARE, column] = 1 / (share + _SHARE_FLOOR)
+        concentration += share * share
+    return alpha * _SMOOTHING_FOR_THREE_CLASSES / math.sqrt(3 * max(concentration, 1e-3))
+
+
+@step
+def cast(
+    tally: Tally, smoothing: float, reading: Reading, rows: Rows, text: int, ballot: Ballot
+) -> int:
+    """Fill in `ballot.votes`, and give the number of known words."""
+    known_words = 0
     for family in range(FAMILIES):
-        for block in range(0, width, LANES):
-            vote = spread(0)
-            for at in range(reading.bounds[text, family], reading.bounds[text, family + 1]):
-                seen = np.float32(0)
-                for other in range(0, width, LANES):
-                    seen += total(load(counts, rows[at], other))
-                if seen >= tally.min_count:
-                    count, share = load(counts, rows[at], block), load(prior, 0, block)
-                    vote += (count - share * seen) * 2 / (count + share * (seen + 6) + 1e-9)
-            store(votes, family, block, vote)
+        start, stop = reading.bounds[text, family], reading.bounds[text, family + 1]
+        known = _find_known(tally, rows, start, stop, ballot)
+        _weigh(ballot.weights, known, smoothing)
+        for block in range(0, tally.counts.shape[1], LANES):
+            _add_up(tally, ballot, known, family * VOTES_A_FAMILY, block)
+        if family == WORDS:
+            known_words = known
+    return known_words
 
 
 @step
-def _combine(tally: Tally, weights: Singles, votes: Singles, scores: Doubles) -> None:
-    for column in range(len(scores)):
-        scores[column] = np.log(tally.examples[column]) if tally.examples[column] else IMPOSSIBLE
-        for family in range(FAMILIES * (tally.examples[column] > 0)):
-            scores[column] += weights[family] * votes[family, column]
+def _find_known(tally: Tally, rows: Rows, start: int, stop: int, ballot: Ballot) -> int:
+    """List the features in use, each with n and Σ e_k² / π_k."""
+    counts, shares, weights = tally.counts, ballot.shares, ballot.weights
+    least = np.float32(tally.min_count)
+    known = 0
+    for at in range(start, stop):
+        row, later = rows[np.uint64(at)], rows[np.uint64(min(at + _LOOK_AHEAD, len(rows) - 1))]
+        prefetch(counts, later, 0)
+        sums = load(counts, row, 0)
+        for block in range(LANES, counts.shape[1], LANES):
+            prefetch(counts, later, block)
+            sums += load(counts, row, block)
+        seen = total(sums)
+        squares = _excess_squared(counts, shares, row, 0, seen)
+        for block in range(LANES, counts.shape[1], LANES):
+            squares += _excess_squared(counts, shares, row, block, seen)
+        place = np.uint64(known)
+        ballot.known[place] = row
+        weights[_SEEN, place], weights[_CHI_SQUARED, place] = seen, total(squares)
+        known += seen >= least
+    return known
 
 
-@kernel
-def _scores(tally: Tally, weights: Singles, reading: Reading, rows: Rows) -> Doubles:
-    scores = np.empty((len(reading.bounds), len(tally.examples)))
-    votes = np.empty((FAMILIES, tally.counts.shape[1]), np.float32)
-    for text in range(len(scores)):
-        _cast(tally, reading, rows, text, votes)
-        _combine(tally, weights, votes, scores[text])
-    return scores
+@step
+def _excess_squared(counts: Counts, shares: Singles, row: int, block: int, seen: float) -> Lanes:
+    excess = load(counts, row, block) - load(shares, _SHARE, block) * seen
+    return excess * excess * load(shares, _INVERSE_SHARE, block)
 
 
-@kernel
-def _learn(
-    tally: Tally,
-    weights: Singles,
-    reading: Reading,
-    rows: Rows,
-    lesson: Lesson,
-    start: int,
-    stop: int,
-) -> None:
-    scores = np.empty(len(tally.examples))
-    votes = np.empty((FAMILIES, tally.counts.shape[1]), np.float32)
-    for text in range(start, stop):
-        _cast(tally, reading, rows, text, votes)
-        _combine(tally, weights, votes, scores)
-        note_prediction(lesson, text, scores)
-        for family in range(FAMILIES):
-            slope = votes[family, lesson.labels[text]]
-            for column in range(len(scores)):
-                slope -= scores[column] * votes[family, column]
-            weights[family] += 0.001 * min(max(slope, -5), 5)
-        features = rows[reading.bounds[text, 0] : reading.bounds[text, -1]]
-        count_example(tally, features, lesson.labels[text], lesson.old_labels[text])
+@step
+def _weigh(weights: Singles, known: int, smoothing: float) -> None:
+    """What each feature's excess is multiplied by in each vote. Here the lanes hold features."""
+    for first in range(0, known, LANES):
+        seen, chi = load(weights, _SEEN, first), root(load(weights, _CHI_SQUARED, first))
+        lean, cautious = 1 / (seen + smoothing), 1 / (seen + 4 * smoothing)
+        store(weights, _SMOOTHED, first, seen + smoothing)
+        store(weights, _LEAN, first, lean)
+        store(weights, _DECISIVE, first, chi * lean * lean)
+        store(weights, _PROVEN, first, chi * cautious * cautious)
+        store(weights, _RARE, first, lean * lean * smoothing)
+
+
+@step
+def _add_up(tally: Tally, ballot: Ballot, known: int, first_vote: int, block: int) -> None:
+    """One family's votes for eight classes, each scaled to be of the order of 1."""
+    weights, share = ballot.weights, load(ballot.shares, _SHARE, block)
+    ratio = decisive = proven = rare = strongest = weakest = spread(0)
+    for at in range(known):
+        count = load(tally.counts, ballot.known[at], block)
+        excess = count - share * weights[_SEEN, at]
+        ratio += excess / (count + share * weights[_SMOOTHED, at])
+        decisive += excess * weights[_DECISIVE, at]
+        proven += excess * weights[_PROVEN, at]
+        rare += excess * weights[_RARE, at]
+        lean = excess * weights[_LEAN, at]
+        strongest, weakest = larger(strongest, lean), smaller(weakest, lean)
+    scale = 1 / np.sqrt(np.float32(known + 1))
+    store(ballot.votes, first_vote + RATIO, block, ratio * scale)
+    store(ballot.votes, first_vote + DECISIVE, block, decisive * (4 * scale))
+    store(ballot.votes, first_vote + PROVEN, block, proven * (8 * scale))
+    store(ballot.votes, first_vote + RARE, block, rare * (4 * scale))
+    store(ballot.votes, first_vote + STRONGEST, block, strongest * 2)
+    store(ballot.votes, first_vote + WEAKEST, block, weakest * 2)

@@ -93,8 +93,8 @@ def load(folder_or_file: Path) -> Snapshot:
     if snapshot := Store(path).load():
         return snapshot
     raise TallybirdError(
-        f"There is no readable snapshot at {path}; name a store or a snapshot file, "
-        "or make one with `tallybird learn`."
+        f"There is no readable snapshot at {path}; make one with `tallybird learn`, "
+        "or give another folder or file with --store."
     )
 
 

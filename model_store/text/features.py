@@ -4,18 +4,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.kernels.arrays import Integers, Keys, Singles
+from model_store.kernels.arrays import Flags, Integers, Keys, Letters, Singles
 from model_store.kernels.compiler import kernel, step
-from model_store.text.characters import code_of
+from model_store.text.characters import UNSPACED, code_of, kind_of
 from model_store.text.hashing import EMPTY, extend
 from model_store.text.tokens import Tokens
 
-WORDS, PAIRS, PIECES = range(3)
-FAMILIES = 3
+WORDS, PAIRS, STEMS, PIECES = range(4)
+FAMILIES = 4
 
-_LEXICON_HIT = 3
+_LEXICON_HIT = 4
 _FAMILY_BITS = np.uint64(7)
 _NEVER_ZERO = np.uint64(8)
+_HASH = ord("#")
+_FIRST_AFTER_LATIN = 0x250
+_EDGE = np.uint64(1)
 
 
 class Features(NamedTuple):
@@ -36,13 +39,13 @@ def word_key(word: np.uint64, negated: bool) -> np.uint64:
     return _key(extend(word, negated), WORDS)
 
 
-def are_words(keys: Keys) -> "np.ndarray":
-    return keys & _FAMILY_BITS == WORDS
-
-
 @step
 def is_word(key: np.uint64) -> bool:
-    return key & _FAMILY_BITS == WORDS
+    return bool(key & _FAMILY_BITS == np.uint64(WORDS))
+
+
+def are_words(keys: Keys) -> Flags:
+    return np.asarray(keys & _FAMILY_BITS == WORDS)
 
 
 @kernel
@@ -66,36 +69,88 @@ def words_only(tokens: Tokens, valences: Singles) -> Features:
 
 @kernel
 def all_families(tokens: Tokens) -> Features:
-    texts = len(tokens.firsts) - 1
-    most = 0
-    for token in range(tokens.firsts[texts]):
-        most += 4 + tokens.ends[token] - tokens.starts[token]
+    letters, starts, ends, hashes, negated, firsts = tokens
+    texts = len(firsts) - 1
+    most = texts
+    for token in range(firsts[texts]):
+        most += 5 + ends[token] - starts[token]
     keys = np.empty(most, np.uint64)
     bounds = np.empty((texts, FAMILIES + 1), np.int64)
     count = 0
     for text in range(texts):
-        first, last = tokens.firsts[text], tokens.firsts[text + 1]
-        bounds[text, WORDS] = count
-        for token in range(first, last):
-            keys[count] = word_key(tokens.hashes[token], tokens.negated[token])
-            count += 1
-        bounds[text, PAIRS] = count
-        for token in range(first + 1, last):
-            keys[count] = _key(
-                extend(extend(EMPTY, tokens.hashes[token - 1]), tokens.hashes[token]), PAIRS
-            )
-            count += 1
-        bounds[text, PIECES] = count
-        for token in range(first, last):
-            piece = EMPTY
-            for at in range(
-                tokens.starts[token], min(tokens.ends[token], tokens.starts[token] + 5)
-            ):
-                piece = extend(piece, code_of(tokens.letters[at]))
-            keys[count] = _key(piece, PIECES)
-            count += 1
+        first, size = firsts[text], firsts[text + 1] - firsts[text]
+        words, pairs, stems = count, count + size, count + 2 * size + (size > 0)
+        count = stems + size
+        bounds[text, WORDS], bounds[text, PAIRS] = words, pairs
+        bounds[text, STEMS], bounds[text, PIECES] = stems, count
+        before = _EDGE
+        for place in range(size):
+            token = first + place
+            keys[words + place] = word_key(hashes[token], negated[token])
+            keys[pairs + place] = _pair(before, hashes[token])
+            before = hashes[token]
+            if kind_of(letters[starts[token]]) == UNSPACED:
+                keys[stems + place], count = _cut_run(letters, starts[token], keys, count)
+            else:
+                stem, count = _cut_word(letters, starts[token], ends[token], keys, count)
+                keys[stems + place] = stem
+        if size:
+            keys[pairs + size] = _pair(before, _EDGE)
         bounds[text, FAMILIES] = count
     return Features(keys[:count], bounds)
+
+
+@step
+def _pair(first: np.uint64, second: np.uint64) -> np.uint64:
+    return _key(extend(extend(EMPTY, first), second), PAIRS)
+
+
+@step
+def _cut_word(
+    letters: Letters, start: int, end: int, keys: Keys, count: int
+) -> tuple[np.uint64, int]:
+    """A word's stem is its first five letters; its pieces are its first four and its last three.
+
+    Hashtags and other scripts glue more together, so their pieces are every four letters in a row.
+    """
+    initial = code_of(letters[start]) if start < end else 0
+    start += initial == _HASH
+    opening = _span(letters, start, start + 4, start, end)
+    keys[count] = _key(opening, PIECES)
+    count += 1
+    last = max(end - 3, start - 1)
+    is_glued = initial == _HASH or initial >= _FIRST_AFTER_LATIN
+    for at in range(start - 1 if is_glued else last, last + 1):
+        keys[count] = _key(extend(_span(letters, at, at + 4, start, end), 0), PIECES)
+        count += 1
+    return _key(extend(opening, _letter_at(letters, start + 4, start, end)), STEMS), count
+
+
+@step
+def _cut_run(letters: Letters, start: int, keys: Keys, count: int) -> tuple[np.uint64, int]:
+    """In a script without spaces: four characters as the stem, and one and five as pieces."""
+    end = start + 1
+    while end < start + 5 and kind_of(letters[end]) == UNSPACED:
+        end += 1
+    four = _span(letters, start, start + 4, start, end)
+    keys[count] = _key(extend(EMPTY, code_of(letters[start])), PIECES)
+    keys[count + 1] = _key(extend(four, _letter_at(letters, start + 4, start, end)), PIECES)
+    return _key(four, STEMS), count + 2
+
+
+@step
+def _span(letters: Letters, first: int, stop: int, start: int, end: int) -> np.uint64:
+    """The hash of letters[first:stop], with 0 for those outside letters[start:end]."""
+    state = EMPTY
+    for offset in range(stop - first):
+        state = extend(state, _letter_at(letters, first + offset, start, end))
+    return state
+
+
+@step
+def _letter_at(letters: Letters, at: int, start: int, end: int) -> int:
+    """Reads a letter either way, because a branch here would often be mispredicted."""
+    return code_of(letters[np.uint64(max(min(at, end - 1), start))]) * ((start <= at) & (at < end))
 
 
 @kernel
