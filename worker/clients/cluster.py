@@ -54,10 +54,8 @@ def _properties(connection: Connection) -> Properties:
 def _connect(properties: Properties) -> KafkaAdminClient:
     # kafka-python reports any failed bootstrap as a timeout; the cause is only in its log.
     logger, causes = logging.getLogger("kafka.net.manager"), BufferingHandler(capacity=1000)
-    causes.setLevel(logging.ERROR)
     logger.setLevel(logging.ERROR)
-    logger.propagate = False
-    logger.addHandler(causes)
+    logger.propagate, logger.handlers = False, [causes]
     try:
         timeout_ms = int(TIMEOUT_SECONDS * 1000)
         return KafkaAdminClient(**for_kafka_python(properties), request_timeout_ms=timeout_ms)
@@ -67,8 +65,6 @@ def _connect(properties: Properties) -> KafkaAdminClient:
             f"cannot connect to Kafka at {properties['bootstrap.servers']} ({cause}); check "
             "--brokers and --kafka-config, or start a local one with `tallybird broker`"
         ) from error
-    finally:
-        logger.removeHandler(causes)
 
 
 class Cluster:
