@@ -85,7 +85,7 @@ class Account:
 
     def close(self) -> None:
         if self.bad and not self.used:
-            raise TallybirdError(f"{self._unreported[0]} (no row of the {self.rows:,} is usable)")
+            raise TallybirdError(f"{self._unreported[0]} (no row is usable)")
         if self.bad and not self._on_bad_row:
             logger.warning(
                 "%s: left out %s of %s rows", self._file, f"{self.bad:,}", f"{self.rows:,}"
