@@ -71,7 +71,7 @@ def send(
     from worker.stream.sender import send_paced
 
     batches = (
-        (rows.ids, encode_messages(rows, not unlabelled, output.output_format))
+        (rows.ids, encode_messages(rows, not unlabelled, output.output_format, fields))
         for rows in read_rows(files, fields, need_labels=False, ignore_labels=unlabelled)
     )
     with Cluster(connection) as cluster:

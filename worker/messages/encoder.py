@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
+from worker.messages.fields import Fields
 from worker.messages.rows import Rows
 
 if TYPE_CHECKING:
@@ -47,8 +48,13 @@ class Encoder:
         return list(map(self._encode, _objects(columns)))
 
 
-def encode_messages(rows: Rows, labelled: bool, format: Format = "json") -> list[bytes]:
-    """The rows in the plain shape, with their labels or without, and their other fields."""
+def encode_messages(
+    rows: Rows, labelled: bool, format: Format = "json", fields: Fields | None = None
+) -> list[bytes]:
+    """The rows in the plain shape, with their labels or without, and their other fields.
+
+    Columns that `fields` names go under those names too, for a worker with the same options.
+    """
     others = _kept_columns(rows)
     if rows.group_field and rows.groups:
         others.setdefault(rows.group_field, rows.groups)
@@ -57,6 +63,9 @@ def encode_messages(rows: Rows, labelled: bool, format: Format = "json") -> list
     columns: Columns = {"id": rows.ids, "text": rows.texts}
     if labelled:
         columns["label"] = rows.labels
+    if fields:
+        names = {"text": fields.text_field, "label": fields.label_field, "id": fields.id_field}
+        others |= {name: columns[role] for role, name in names.items() if name and role in columns}
     columns |= {name: column for name, column in others.items() if name not in columns}
     return list(map(_encoding(format), _objects(columns)))
 

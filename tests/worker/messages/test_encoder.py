@@ -72,3 +72,10 @@ def test_rows_sent_unlabelled_teach_nothing_even_when_the_label_is_kept():
     rows = Rows([0], ["1"], ["a"], ["x"], kept=[{"label": "x"}])
     [message] = encode_messages(rows, False, "json")
     assert json.loads(message) == {"id": "1", "text": "a", "input_label": "x"}
+
+
+def test_sent_rows_suit_a_worker_with_the_same_field_options_or_none():
+    fields = Fields(text_field="post.body", label_field="Mood", id_field="key")
+    rows = Rows(range(1), ["7"], ["hello"], ["good"])
+    messages = encode_messages(rows, True, "json", fields)
+    assert Decoder(fields).decode(messages).rows == Decoder(Fields()).decode(messages).rows == rows
