@@ -61,7 +61,7 @@ def explain(model: Model, text: str) -> Explanation:
 
 
 def _scores_of_parts(model: Model, tokens: Tokens, starts: Integers, stops: Integers) -> Doubles:
-    """Scores less their mean, so that a positive share is for a class and a negative one against."""
+    """Scores less their mean, so that a share is positive for a class and negative against."""
     groups = 1 + (stops - starts).sum() // _TOKENS_AT_ONCE
     spans = np.array_split(np.column_stack([starts, stops]), min(groups, len(starts)))
     scores = np.concatenate([model.score(_parts(tokens, group))[0] for group in spans])

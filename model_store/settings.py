@@ -79,7 +79,7 @@ class Settings:
             self._require(name, isinstance(getattr(self, name), bool), "true or false")
         is_number = isinstance(self.alpha, int | float)
         self._require("alpha", is_number and 1e-6 <= self.alpha <= 1e6, "from 1e-6 to 1e6")
-        self._require("min_count", _is_between(self.min_count, 1, 10**9), "from 1 to a billion")
+        self._require("min_count", _is_between(self.min_count, 1, 10**6), "from 1 to a million")
         forgets = _is_between(self.half_life, 100, 10**12)
         self._require("half_life", forgets or self.half_life == 0, "0, or at least 100 examples")
         is_sized = _is_between(self.max_features, 100, 16_000_000)

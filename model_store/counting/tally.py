@@ -5,15 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.kernels.arrays import Integers, Rows
+from model_store.kernels.arrays import Integers, Rows, aligned_zeros
 from model_store.kernels.compiler import step
-from model_store.kernels.lanes import LANES, padded
+from model_store.kernels.lanes import LANES, load, padded, total
 
 Counts = NDArray[np.int32]
 
 NO_CLASS = -1
 _MAX_COUNT = 2**31 - 1
-_CACHE_LINE = 64
 
 
 class Tally(NamedTuple):
@@ -30,7 +29,7 @@ class Tally(NamedTuple):
 
 def tally_of(counts: Counts, examples: Integers, min_count: int) -> Tally:
     """A tally with a copy of `counts`, which has a row a feature and a column a known class."""
-    table = _aligned_zeros(len(counts) + 1, padded(len(examples)))
+    table = aligned_zeros((len(counts) + 1, padded(len(examples))), np.int32)
     table[1:, : counts.shape[1]] = counts
     totals, in_use = totals_in_use(counts, min_count)
     return Tally(table, examples.copy(), totals, np.array([in_use]), min_count)
@@ -49,7 +48,7 @@ def with_room(tally: Tally, size: int, features: int, classes: int) -> Tally:
     """The same tally of `size` features, able to hold `features` and `classes`."""
     rows, width = tally.counts.shape
     if features >= rows or classes > width:
-        table = _aligned_zeros(2 * features + 1, padded(classes))
+        table = aligned_zeros((4 * features + 1, padded(classes)), np.int32)
         table[: size + 1, :width] = tally.counts[: size + 1]
         tally = tally._replace(counts=table)
     if more := classes - len(tally.examples):
@@ -58,30 +57,24 @@ def with_room(tally: Tally, size: int, features: int, classes: int) -> Tally:
     return tally
 
 
-def _aligned_zeros(rows: int, width: int) -> Counts:
-    """No row of eight counts straddles two cache lines. Untouched rows take no memory."""
-    cells = np.zeros(rows * width + _CACHE_LINE, np.int32)
-    skip = -cells.ctypes.data % _CACHE_LINE // cells.itemsize
-    return cells[skip : skip + rows * width].reshape(rows, width)
-
-
 @step
 def count_example(tally: Tally, rows: Rows, label: int, old_label: int) -> None:
     """Add an example to `label`, and take it from `old_label` if it had one."""
-    counts, totals, min_count = tally.counts, tally.totals, tally.min_count
+    counts, totals, min_count = tally.counts, tally.totals, np.float32(tally.min_count)
     if old_label != NO_CLASS:
         _take_back(tally, rows, old_label)
     tally.examples[label] += 1
-    added = newly_used = 0
-    for row in rows:
-        grows = counts[row, label] < _MAX_COUNT
-        seen = row_sum(counts, row)
-        counts[row, label] += grows
-        added += grows & (seen + 1 >= min_count)
-        newly_used += seen + 1 == min_count
-        if min_count > 1 and seen + 1 == min_count:
-            for column in range(len(totals)):
-                totals[column] += counts[row, column] - (column == label)
+    column, added, newly_used = np.uint64(label), 0, 0
+    for at in range(len(rows)):
+        row = rows[at]
+        seen = row_sum(counts, row) + np.float32(1)
+        grows = counts[row, column] < _MAX_COUNT
+        counts[row, column] += grows
+        added += grows & (seen >= min_count)
+        newly_used += seen == min_count
+        if min_count > 1 and seen == min_count:
+            for other in range(len(totals)):
+                totals[other] += counts[row, other] - (other == label)
     totals[label] += added
     tally.in_use[0] += newly_used
 
@@ -103,9 +96,9 @@ def _take_back(tally: Tally, rows: Rows, label: int) -> None:
 
 
 @step
-def row_sum(counts: Counts, row: int) -> int:
-    seen = 0
-    for block in range(0, counts.shape[1], LANES):
-        for lane in range(LANES):
-            seen += counts[row, np.uint64(block + lane)]
-    return seen
+def row_sum(counts: Counts, row: int) -> float:
+    """Exact up to 2**24, which is above any minimum count."""
+    sums = load(counts, row, 0)
+    for block in range(LANES, counts.shape[1], LANES):
+        sums += load(counts, row, block)
+    return total(sums)  # type: ignore[no-any-return]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from model_store.counting.index import MAX_LOAD, build_index, find, look_ahead, slot_of
+from model_store.counting.index import MAX_LOAD, build_index, find, find_all, slot_of
 from model_store.kernels.arrays import Flags, Integers, Keys, Rows
 from model_store.kernels.compiler import kernel
 from model_store.text.features import are_words, is_word, word_key
@@ -63,11 +63,9 @@ class Vocabulary:
 
 @kernel
 def _look_up(index: Keys, keys: Keys) -> tuple[Rows, int, int]:
-    rows = np.empty(len(keys), np.uint32)
+    rows = find_all(index, keys)
     words = unknown_words = 0
     for at in range(len(keys)):
-        look_ahead(index, keys, at)
-        rows[at] = find(index, keys[at])
         words += is_word(keys[at])
         unknown_words += is_word(keys[at]) & (rows[at] == 0)
     return rows, words, unknown_words
@@ -78,15 +76,15 @@ def _admit(
     index: Keys, known: Keys, size: int, cap: int, reading: Reading, start: int, stop: int
 ) -> tuple[Rows, int, int]:
     keys, bounds = reading.keys, reading.bounds
-    rows = np.zeros(len(keys), np.uint32)
+    rows = find_all(index, keys)
     for text in range(start, stop):
         for at in range(bounds[text, 0], bounds[text, -1]):
-            look_ahead(index, keys, at)
-            slot = slot_of(index, keys[at])
-            if index[slot, 0] == 0:
-                size += 1
-                index[slot, 0], index[slot, 1], known[size] = keys[at], size, keys[at]
-            rows[at] = index[slot, 1]
+            if rows[np.uint64(at)] == 0:
+                slot = slot_of(index, keys[at])
+                if index[slot, 0] == 0:
+                    size += 1
+                    index[slot, 0], index[slot, 1], known[size] = keys[at], size, keys[at]
+                rows[at] = index[slot, 1]
         if size > cap:
             return rows, text + 1, size
     return rows, stop, size
@@ -98,7 +96,7 @@ def _first_uses(index: Keys, tokens: Tokens, start: int, stop: int, last_row: in
     uses = np.empty(tokens.firsts[stop] - tokens.firsts[start], np.int64)
     count = 0
     for token in range(tokens.firsts[start], tokens.firsts[stop]):
-        row = np.int64(find(index, word_key(tokens.hashes[token], tokens.negated[token])))
+        row = find(index, word_key(tokens.hashes[token], tokens.negated[token]))
         if row > last_row:
             uses[count], last_row = token, row
             count += 1

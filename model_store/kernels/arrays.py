@@ -1,4 +1,7 @@
-"""Names for the kinds of array that kernels pass around."""
+"""The kinds of array that kernels pass around."""
+
+import math
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,3 +13,18 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
+
+Number = TypeVar("Number", bound=np.generic)
+
+_CACHE_LINE = 64
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: type[Number]) -> NDArray[Number]:
+    """No eight values that are loaded together straddle two cache lines.
+
+    Pages that are never written take no memory.
+    """
+    size = math.prod(shape)
+    cells = np.zeros(size + _CACHE_LINE, dtype)
+    skip = -cells.ctypes.data % _CACHE_LINE // cells.itemsize
+    return cells[skip : skip + size].reshape(shape)

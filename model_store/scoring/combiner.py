@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.kernels.arrays import Doubles, Singles
+from model_store.kernels.arrays import Doubles, Singles, aligned_zeros
 from model_store.kernels.compiler import step
 from model_store.kernels.lanes import LANES, load, spread, store, total
 from model_store.limits import MAX_CLASSES
@@ -45,13 +45,13 @@ class Combiner(NamedTuple):
 
 
 def combiner_in(state: Singles) -> Combiner:
-    """Views of the parts of one flat array. Raises ValueError if it has another size."""
+    """Views of the parts of one flat array."""
     parts = np.split(state, np.cumsum([math.prod(shape) for shape in _SHAPES[:-1]]))
     return Combiner._make(part.reshape(shape) for part, shape in zip(parts, _SHAPES, strict=True))
 
 
 def untrained_state() -> Singles:
-    state = np.zeros(sum(map(math.prod, _SHAPES)), np.float32)
+    state = aligned_zeros((sum(map(math.prod, _SHAPES)),), np.float32)
     combiner = combiner_in(state)
     for vote, weight in _STARTING_WEIGHTS.items():
         combiner.shared[0, vote::VOTES_A_FAMILY] = weight

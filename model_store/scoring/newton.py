@@ -14,14 +14,21 @@ from model_store.kernels.lanes import LANES, load, spread, store, total
 @step
 def direction(covariance: Singles, inputs: Singles, size: int, out: Singles) -> float:
     """Set out = covariance · inputs, and give inputs · out. Vectors are tables of one row."""
-    product = 0.0
-    for row in range(size):
-        sums = spread(0)
+    for block in range(0, size, LANES):
+        store(out, 0, block, spread(0))
+    # The covariance is symmetric, so the product is a weighted sum of its rows: four at a time.
+    for row in range(0, size, 4):
+        first, second = spread(inputs[0, row]), spread(inputs[0, row + 1])
+        third, fourth = spread(inputs[0, row + 2]), spread(inputs[0, row + 3])
         for block in range(0, size, LANES):
-            sums += load(covariance, row, block) * load(inputs, 0, block)
-        out[0, row] = total(sums)
-        product += out[0, row] * inputs[0, row]
-    return max(product, 0.0)
+            sums = load(covariance, row, block) * first + load(covariance, row + 1, block) * second
+            sums += load(covariance, row + 2, block) * third
+            sums += load(covariance, row + 3, block) * fourth
+            store(out, 0, block, load(out, 0, block) + sums)
+    products = spread(0)
+    for block in range(0, size, LANES):
+        products += load(out, 0, block) * load(inputs, 0, block)
+    return max(float(total(products)), 0.0)
 
 
 @step
@@ -31,7 +38,8 @@ def tighten(
     """Subtract gain · toward · towardᵀ, and leak back to the prior so that learning never stops."""
     kept = np.float32(1 - leak)
     for row in range(size):
+        along = spread(toward[0, row])
         for block in range(0, size, LANES):
-            known = load(toward, 0, block) * toward[0, row] * gain
+            known = load(toward, 0, block) * along * gain
             store(covariance, row, block, (load(covariance, row, block) - known) * kept)
         covariance[row, row] += leak * prior

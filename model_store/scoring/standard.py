@@ -36,7 +36,9 @@ _LOG_CHANCE_OF_SORTED_INPUT = -9.0
 class StandardScorer:
     def __init__(self, alpha: float, state: Singles | None) -> None:
         self._alpha = float(alpha)
-        self._state = untrained_state() if state is None else state
+        self._state = untrained_state()
+        if state is not None:
+            self._state[:] = state.reshape(self._state.shape)
         self._combiner = combiner_in(self._state)
 
     def scores(self, tally: Tally, reading: Reading, rows: Rows) -> Doubles:

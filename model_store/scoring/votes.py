@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.counting.tally import Counts, Tally
+from model_store.counting.tally import Counts, Tally, row_sum
 from model_store.kernels.arrays import Rows, Singles
 from model_store.kernels.compiler import step
 from model_store.kernels.lanes import (
@@ -47,7 +47,7 @@ _SEEN, _CHI_SQUARED, _SMOOTHED, _LEAN, _DECISIVE, _PROVEN, _RARE = range(7)
 # Keeps one mistyped label from making its features look very decisive.
 _SHARE_FLOOR = 0.03
 _SMOOTHING_FOR_THREE_CLASSES = 12
-_LOOK_AHEAD = 32
+_LOOK_AHEAD = 64
 
 
 class Ballot(NamedTuple):
@@ -112,13 +112,10 @@ def _find_known(tally: Tally, rows: Rows, start: int, stop: int, ballot: Ballot)
     for at in range(start, stop):
         row, later = rows[np.uint64(at)], rows[np.uint64(min(at + _LOOK_AHEAD, len(rows) - 1))]
         prefetch(counts, later, 0)
-        sums = load(counts, row, 0)
-        for block in range(LANES, counts.shape[1], LANES):
-            prefetch(counts, later, block)
-            sums += load(counts, row, block)
-        seen = total(sums)
+        seen = row_sum(counts, row)
         squares = _excess_squared(counts, shares, row, 0, seen)
         for block in range(LANES, counts.shape[1], LANES):
+            prefetch(counts, later, block)
             squares += _excess_squared(counts, shares, row, block, seen)
         place = np.uint64(known)
         ballot.known[place] = row

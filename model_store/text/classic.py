@@ -35,9 +35,9 @@ def _clean(text: str) -> str:
 
 @kernel
 def _split(texts: Texts, negation: bool) -> Tokens:
-    """A run of separators ends a word, so a text that is empty or starts with one has the word ''."""
+    """A text that is empty, or starts with a separator, has the empty word."""
     source = texts.letters
-    tokens = room_for_tokens(np.empty(len(source), np.uint32), len(texts.starts) - 1)
+    tokens = room_for_tokens(texts)
     count = 0
     for text in range(len(texts.starts) - 1):
         at, stop = texts.starts[text], texts.starts[text + 1]
@@ -54,7 +54,7 @@ def _split(texts: Texts, negation: bool) -> Tokens:
             is_nt = word == _T and source[start - 1] == _APOSTROPHE and source[start - 2] == _N
             negating |= negation and (is_negator(word) or is_nt)
             while at < stop and _IS_SEPARATOR[source[at]]:
-                negating &= not ends_clause(np.int64(source[at]))
+                negating &= not ends_clause(int(source[at]))
                 at += 1
         tokens.firsts[text + 1] = count
     return tokens

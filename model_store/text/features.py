@@ -7,7 +7,7 @@ import numpy as np
 from model_store.kernels.arrays import Flags, Integers, Keys, Letters, Singles
 from model_store.kernels.compiler import kernel, step
 from model_store.text.characters import UNSPACED, code_of, kind_of
-from model_store.text.hashing import EMPTY, extend
+from model_store.text.hashing import EMPTY, extend, hash_of
 from model_store.text.tokens import Tokens
 
 WORDS, PAIRS, STEMS, PIECES = range(4)
@@ -18,7 +18,7 @@ _FAMILY_BITS = np.uint64(7)
 _NEVER_ZERO = np.uint64(8)
 _HASH = ord("#")
 _FIRST_AFTER_LATIN = 0x250
-_EDGE = np.uint64(1)
+_EDGE, _OPENING, _INNER, _ENDING = map(hash_of, ("<edge>", "<opening>", "<inner>", "<ending>"))
 
 
 class Features(NamedTuple):
@@ -72,8 +72,8 @@ def all_families(tokens: Tokens) -> Features:
     letters, starts, ends, hashes, negated, firsts = tokens
     texts = len(firsts) - 1
     most = texts
-    for token in range(firsts[texts]):
-        most += 5 + ends[token] - starts[token]
+    for each in range(firsts[texts]):
+        most += 5 + ends[each] - starts[each]
     keys = np.empty(most, np.uint64)
     bounds = np.empty((texts, FAMILIES + 1), np.int64)
     count = 0
@@ -85,15 +85,16 @@ def all_families(tokens: Tokens) -> Features:
         bounds[text, STEMS], bounds[text, PIECES] = stems, count
         before = _EDGE
         for place in range(size):
-            token = first + place
-            keys[words + place] = word_key(hashes[token], negated[token])
-            keys[pairs + place] = _pair(before, hashes[token])
-            before = hashes[token]
-            if kind_of(letters[starts[token]]) == UNSPACED:
-                keys[stems + place], count = _cut_run(letters, starts[token], keys, count)
+            token = np.uint64(first + place)
+            start, end, word = starts[token], ends[token], hashes[token]
+            if start < end and kind_of(letters[np.uint64(start)]) == UNSPACED:
+                stem, count = _cut_run(letters, start, keys, count)
             else:
-                stem, count = _cut_word(letters, starts[token], ends[token], keys, count)
-                keys[stems + place] = stem
+                stem, count = _cut_word(letters, start, end, keys, count)
+            keys[np.uint64(words + place)] = word_key(word, negated[token])
+            keys[np.uint64(pairs + place)] = _pair(before, word)
+            keys[np.uint64(stems + place)] = stem
+            before = word
         if size:
             keys[pairs + size] = _pair(before, _EDGE)
         bounds[text, FAMILIES] = count
@@ -109,75 +110,48 @@ def _pair(first: np.uint64, second: np.uint64) -> np.uint64:
 def _cut_word(
     letters: Letters, start: int, end: int, keys: Keys, count: int
 ) -> tuple[np.uint64, int]:
-    """A word's stem is its first five letters; its pieces are its first four and its last three.
+    """Append a word's pieces, its first four letters and last three, and give its first five.
 
-    Hashtags and other scripts glue more together, so their pieces are every four letters in a row.
+    Hashtags and other scripts glue more together, so they also give every four letters in a row.
     """
-    initial = code_of(letters[start]) if start < end else 0
+    initial = code_of(letters[np.uint64(start)]) * (start < end)
     start += initial == _HASH
-    opening = _span(letters, start, start + 4, start, end)
-    keys[count] = _key(opening, PIECES)
-    count += 1
-    last = max(end - 3, start - 1)
-    is_glued = initial == _HASH or initial >= _FIRST_AFTER_LATIN
-    for at in range(start - 1 if is_glued else last, last + 1):
-        keys[count] = _key(extend(_span(letters, at, at + 4, start, end), 0), PIECES)
-        count += 1
-    return _key(extend(opening, _letter_at(letters, start + 4, start, end)), STEMS), count
+    opening = _piece(_OPENING, letters, start, end)
+    keys[np.uint64(count)] = _key(opening, PIECES)
+    keys[np.uint64(count + 1)] = _key(_piece(_ENDING, letters, max(start, end - 3), end), PIECES)
+    count += 2
+    if initial == _HASH or initial >= _FIRST_AFTER_LATIN:
+        if end - start > 3:
+            keys[count] = _key(_piece(_OPENING, letters, start, start + 3), PIECES)
+            count += 1
+        for at in range(start, end - 3):
+            keys[count] = _key(_piece(_INNER, letters, at, end), PIECES)
+            count += 1
+    return _key(_with_fifth(opening, letters, start, end), STEMS), count
 
 
 @step
 def _cut_run(letters: Letters, start: int, keys: Keys, count: int) -> tuple[np.uint64, int]:
-    """In a script without spaces: four characters as the stem, and one and five as pieces."""
+    """In a script without spaces: append one character and five as pieces, and give four."""
     end = start + 1
-    while end < start + 5 and kind_of(letters[end]) == UNSPACED:
-        end += 1
-    four = _span(letters, start, start + 4, start, end)
-    keys[count] = _key(extend(EMPTY, code_of(letters[start])), PIECES)
-    keys[count + 1] = _key(extend(four, _letter_at(letters, start + 4, start, end)), PIECES)
+    for _ in range(4):
+        end += kind_of(letters[np.uint64(end)]) == UNSPACED
+    four = _piece(_INNER, letters, start, end)
+    keys[np.uint64(count)] = _key(_piece(_OPENING, letters, start, start + 1), PIECES)
+    keys[np.uint64(count + 1)] = _key(_with_fifth(four, letters, start, end), PIECES)
     return _key(four, STEMS), count + 2
 
 
 @step
-def _span(letters: Letters, first: int, stop: int, start: int, end: int) -> np.uint64:
-    """The hash of letters[first:stop], with 0 for those outside letters[start:end]."""
-    state = EMPTY
-    for offset in range(stop - first):
-        state = extend(state, _letter_at(letters, first + offset, start, end))
-    return state
+def _piece(place: np.uint64, letters: Letters, start: int, end: int) -> np.uint64:
+    """The hash of up to four letters, 16 bits of each. Masking is quicker than branching."""
+    packed = 0
+    for offset in range(4):
+        code = code_of(letters[np.uint64(start + offset)]) & 0xFFFF
+        packed |= code * (offset < end - start) << 16 * offset
+    return extend(place, packed)
 
 
 @step
-def _letter_at(letters: Letters, at: int, start: int, end: int) -> int:
-    """Reads a letter either way, because a branch here would often be mispredicted."""
-    return code_of(letters[np.uint64(max(min(at, end - 1), start))]) * ((start <= at) & (at < end))
-
-
-@kernel
-def without_repeats(features: Features) -> Features:
-    """Keep each text's first use of each key. Works in place."""
-    keys, bounds = features
-    longest = 0
-    for text in range(len(bounds)):
-        longest = max(longest, bounds[text, -1] - bounds[text, 0])
-    bits = 6
-    while 1 << bits < 8 * longest:
-        bits += 1
-    # An entry that points before the current text is free, so the table is never cleared.
-    seen_at = np.full(1 << bits, -1, np.int32)
-    shift, mask = np.uint64(64 - bits), np.uint64((1 << bits) - 1)
-    count = 0
-    for text in range(len(bounds)):
-        first, start = count, bounds[text, 0]
-        bounds[text, 0] = count
-        for family in range(1, bounds.shape[1]):
-            for at in range(start, bounds[text, family]):
-                key = keys[np.uint64(at)]
-                slot = key >> shift
-                while seen_at[slot] >= first and keys[np.uint64(seen_at[slot])] != key:
-                    slot = slot + np.uint64(1) & mask
-                if seen_at[slot] < first:
-                    seen_at[slot], keys[np.uint64(count)] = count, key
-                    count += 1
-            start, bounds[text, family] = bounds[text, family], count
-    return Features(keys[:count], bounds)
+def _with_fifth(four: np.uint64, letters: Letters, start: int, end: int) -> np.uint64:
+    return extend(four, code_of(letters[np.uint64(start + 4)]) * (end - start > 4))

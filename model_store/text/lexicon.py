@@ -38,5 +38,5 @@ def _parse(line: str, place: str) -> tuple[str, float]:
     except ValueError:
         pass
     raise TallybirdError(
-        f"{place}: cannot read {line[:60]!r}; write one word, then optionally a weight such as -1.5."
+        f"{place}: cannot read {line[:60]!r}; write one word, and a weight such as -1.5 or none."
     )

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.counting.index import build_index, find
+from model_store.counting.index import build_index, find_all
 from model_store.kernels.arrays import Integers, Keys, Singles
 from model_store.kernels.compiler import kernel
 from model_store.settings import Settings
 from model_store.text import classic, tweet
-from model_store.text.features import all_families, without_repeats, words_only
+from model_store.text.features import all_families, words_only
+from model_store.text.repeats import without_repeats
 from model_store.text.tokens import Tokens
 
 # Small enough for a chunk's tokens and keys to stay in the processor's cache.
@@ -74,7 +75,7 @@ def chunks(texts: Sequence[str]) -> Iterator[slice]:
 def _valences(tokens: Tokens, index: Keys, weights: Singles) -> Singles:
     valences = np.zeros(tokens.firsts[-1], np.float32)
     if len(weights) > 1:
+        entries = find_all(index, tokens.hashes[: len(valences)])
         for token in range(len(valences)):
-            weight = weights[find(index, tokens.hashes[token])]
-            valences[token] = -weight if tokens.negated[token] else weight
+            valences[token] = weights[entries[token]] * (1 - 2 * tokens.negated[token])
     return valences

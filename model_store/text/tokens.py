@@ -6,11 +6,13 @@ import numpy as np
 
 from model_store.kernels.arrays import Flags, Integers, Keys, Letters
 from model_store.kernels.compiler import kernel, step
-from model_store.text.characters import code_of, codes, is_among
+from model_store.text.characters import GAP, Texts, code_of, codes, is_among
 from model_store.text.hashing import hash_of
 
 NEGATION_MARK = "NOT_"
 LONGEST_SPELLING_BYTES = 64
+# Spare letters at both ends of a buffer, so that kernels may look around without checking.
+MARGIN = 4
 
 _MARK = codes(NEGATION_MARK)
 _CLAUSE_ENDS = codes(".,;:!?")
@@ -30,11 +32,13 @@ class Tokens(NamedTuple):
 
 
 @step
-def room_for_tokens(letters: Letters, texts: int) -> Tokens:
-    most = len(letters)
+def room_for_tokens(texts: Texts) -> Tokens:
+    most = len(texts.letters)
+    letters = np.empty(most + 2 * MARGIN, np.uint32)
+    letters[:MARGIN] = GAP
     starts, ends = np.empty(most, np.int64), np.empty(most, np.int64)
     hashes, negated = np.empty(most, np.uint64), np.empty(most, np.bool_)
-    return Tokens(letters, starts, ends, hashes, negated, np.zeros(texts + 1, np.int64))
+    return Tokens(letters, starts, ends, hashes, negated, np.zeros(len(texts.starts), np.int64))
 
 
 @step

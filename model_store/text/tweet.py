@@ -24,7 +24,7 @@ from model_store.text.characters import (
     kind_of,
 )
 from model_store.text.hashing import EMPTY, extend, hash_of
-from model_store.text.tokens import Tokens, ends_clause, is_negator, room_for_tokens
+from model_store.text.tokens import MARGIN, Tokens, ends_clause, is_negator, room_for_tokens
 
 _AMPERSAND, _APOSTROPHE, _AT, _COLON, _DOT, _HASH, _SEMICOLON, _SLASH = codes("&'@:.#;/")
 _N, _T, _LESS, _THREE, _DELETE = codes("nt<3\x7f")
@@ -41,35 +41,39 @@ def tokenise(texts: Sequence[str], negation: bool) -> Tokens:
 
 @kernel
 def _tokenise(texts: Texts, table: Letters, negation: bool) -> Tokens:
-    letters = np.empty(len(texts.letters) + 1, np.uint32)
-    tokens = room_for_tokens(letters, len(texts.starts) - 1)
-    letters[0] = GAP  # Every letter has one before it to look back at.
-    at, count = 1, 0
+    tokens = room_for_tokens(texts)
+    letters, starts, ends, hashes, negated, firsts = tokens
+    at, count = MARGIN, 0
     for text in range(len(texts.starts) - 1):
         stop = _fold(texts.letters, texts.starts[text], texts.starts[text + 1], table, letters, at)
         negating = False
         while at < stop:
-            if kind_of(letters[at]) == GAP:
+            start, letter = at, letters[np.uint64(at)]
+            if kind_of(letter) == GAP:
                 at += 1
                 continue
-            end, word, is_word = _read_token(letters, at)
-            if end == at:
-                negating &= not ends_clause(code_of(letters[at]))
-                at = _after_non_token(letters, at)
-                continue
-            if is_word and _starts_link(letters, end, word):
-                at = _after_link(letters, end)
-                continue
-            tokens.starts[count], tokens.ends[count], tokens.hashes[count] = at, end, word
-            tokens.negated[count] = negating & is_word
-            count += 1
-            if is_word:
-                negating |= negation & (is_negator(word) | _ends_in_nt(letters, at, end))
+            if kind_of(letter) == LETTER or _starts_hashtag(letters, start):
+                end, token = _read_word(letters, start)
+                if _starts_link(letters, end, token):
+                    at = _after_link(letters, end)
+                    continue
+                negated[np.uint64(count)] = negating
+                if negation:
+                    negating |= is_negator(token) | _ends_in_nt(letters, end)
+                at = end + (kind_of(letters[np.uint64(end)]) == GAP)
             else:
-                negating = False
-            overlaps = kind_of(letters[at]) == UNSPACED and kind_of(letters[end]) == UNSPACED
-            at = at + 1 if overlaps else end
-        tokens.firsts[text + 1] = count
+                end, token = _read_other(letters, start)
+                if end == start:
+                    negating &= not ends_clause(code_of(letter))
+                    at = _after_non_token(letters, start)
+                    continue
+                negated[count] = negating = False
+                overlaps = (kind_of(letter) == UNSPACED) & (kind_of(letters[end]) == UNSPACED)
+                at = start + 1 if overlaps else end
+            place = np.uint64(count)
+            starts[place], ends[place], hashes[place] = start, end, token
+            count += 1
+        firsts[text + 1] = count
     return tokens
 
 
@@ -77,7 +81,7 @@ def _tokenise(texts: Texts, table: Letters, negation: bool) -> Tokens:
 def _fold(source: Letters, at: int, stop: int, table: Letters, letters: Letters, end: int) -> int:
     """Append source[at:stop] to letters[:end], folded and with entities read. Gives the new end."""
     while at < stop:
-        code = np.int64(source[np.uint64(at)])
+        code = int(source[np.uint64(at)])
         at += 1
         if code == _AMPERSAND:
             code, at = _read_entity(source, at, stop)
@@ -101,31 +105,38 @@ def _read_entity(source: Letters, start: int, stop: int) -> tuple[int, int]:
 
 
 @step
-def _read_token(letters: Letters, start: int) -> tuple[int, np.uint64, bool]:
-    """The end and hash of the token at `start`, and whether it is a word. No token ends at once."""
-    kind, code = kind_of(letters[start]), code_of(letters[start])
-    if kind == LETTER or (code == _HASH and kind_of(letters[start + 1]) == LETTER):
-        end, word = start + 1, extend(EMPTY, code)
-        while _continues_word(letters, end):
-            word = extend(word, code_of(letters[np.uint64(end)]))
-            end += 1
-        return end, word, True
+def _starts_hashtag(letters: Letters, at: int) -> bool:
+    return (code_of(letters[at]) == _HASH) & (kind_of(letters[at + 1]) == LETTER)
+
+
+@step
+def _read_word(letters: Letters, at: int) -> tuple[int, np.uint64]:
+    """The word's end and its hash. An apostrophe counts if a letter follows it."""
+    word, letter = EMPTY, letters[np.uint64(at)]
+    while True:
+        word = extend(word, code_of(letter))
+        at += 1
+        letter = letters[np.uint64(at)]
+        if kind_of(letter) != LETTER and (
+            code_of(letter) != _APOSTROPHE or kind_of(letters[np.uint64(at + 1)]) != LETTER
+        ):
+            break
+    return at, word
+
+
+@step
+def _read_other(letters: Letters, start: int) -> tuple[int, np.uint64]:
+    """The end and hash of a symbol, an emoticon or two unspaced characters. Else `start`."""
+    kind = kind_of(letters[start])
     if kind == UNSPACED:
         end = start + 1 + (kind_of(letters[start + 1]) == UNSPACED)
     else:
         end = start + 1 if kind == SYMBOL else _emoticon_end(letters, start)
-    word = EMPTY
-    for at in range(start, end):
-        word = extend(word, code_of(letters[at]))
-    return end, word, False
-
-
-@step
-def _continues_word(letters: Letters, at: int) -> bool:
-    letter = letters[np.uint64(at)]
-    if kind_of(letter) == LETTER:
-        return True
-    return code_of(letter) == _APOSTROPHE and kind_of(letters[at + 1]) == LETTER
+    token, at = EMPTY, start
+    while at < end:
+        token = extend(token, code_of(letters[np.uint64(at)]))
+        at += 1
+    return end, token
 
 
 @step
@@ -151,10 +162,9 @@ def _after_non_token(letters: Letters, at: int) -> int:
 
 @step
 def _starts_link(letters: Letters, end: int, word: np.uint64) -> bool:
-    after = code_of(letters[end])
-    if after == _COLON:
-        return code_of(letters[end + 1]) == _SLASH and code_of(letters[end + 2]) == _SLASH
-    return word == _WWW and after == _DOT
+    after = code_of(letters[np.uint64(end)])
+    slashes = _is_pair(letters, end + 1, _SLASH, _SLASH)
+    return bool((after == _COLON) & slashes | (after == _DOT) & (word == _WWW))
 
 
 @step
@@ -165,10 +175,11 @@ def _after_link(letters: Letters, at: int) -> int:
 
 
 @step
-def _ends_in_nt(letters: Letters, start: int, end: int) -> bool:
-    return (
-        code_of(letters[end - 2]) == _APOSTROPHE
-        and end - start >= 3
-        and code_of(letters[end - 3]) == _N
-        and code_of(letters[end - 1]) == _T
-    )
+def _ends_in_nt(letters: Letters, end: int) -> bool:
+    return _is_pair(letters, end - 3, _N, _APOSTROPHE) & _is_pair(letters, end - 2, _APOSTROPHE, _T)
+
+
+@step
+def _is_pair(letters: Letters, at: int, first: int, second: int) -> bool:
+    here, following = letters[np.uint64(at)], letters[np.uint64(at + 1)]
+    return (code_of(here) == first) & (code_of(following) == second)
