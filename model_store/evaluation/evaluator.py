@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from model_store.evaluation.ahead import predict_ahead
 from model_store.evaluation.labels import ClassNumbers
 from model_store.evaluation.tally import Report, Tally
 from model_store.examples import Examples
@@ -30,8 +31,7 @@ def evaluate(model: Model, batches: Iterable[Examples]) -> Evaluation:
     classes = ClassNumbers(model)
     overall = Tally()
     by_group: defaultdict[str, Tally] = defaultdict(Tally)
-    for batch in batches:
-        predictions = model.predict(batch.texts)
+    for batch, predictions in predict_ahead(model, batches):
         actual, predicted = classes.of(batch.labels), predictions.best
         confidence = predictions.probabilities[np.arange(len(predicted)), predicted]
         overall.add(actual, predicted, confidence)

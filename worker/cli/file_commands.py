@@ -37,6 +37,7 @@ def classify(
 
     A file named - is standard input.
     """
+    from model_store.evaluation.ahead import BATCHES_AHEAD, predict_ahead
     from worker.cli.sources import stored_model
     from worker.files.reader import read_rows
     from worker.messages.encoder import Encoder
@@ -44,7 +45,10 @@ def classify(
     model = stored_model(storage.store, given)
     encoder = Encoder(output.output_format)
     ending = b"\n" if output.output_format == "json" else b""
-    for rows in read_rows(files, fields, need_labels=False, ignore_labels=True):
-        predictions = encoder.encode(rows, model.predict(rows.texts), rows.places())
-        sys.stdout.buffer.write(ending.join([*predictions, b""]))
+    batches = read_rows(files, fields, need_labels=False, ignore_labels=True)
+    # The writer of a pipe may wait for its answers before it writes more.
+    ahead = BATCHES_AHEAD if all(path.is_file() for path in files) else 0
+    for rows, predictions in predict_ahead(model, batches, ahead):
+        lines = encoder.encode(rows, predictions, rows.places())
+        sys.stdout.buffer.write(ending.join([*lines, b""]))
         sys.stdout.buffer.flush()

@@ -1,4 +1,5 @@
 import json
+import select
 import subprocess
 from pathlib import Path
 
@@ -99,3 +100,14 @@ def test_classify_reads_standard_input_and_writes_msgpack(tallybird):
     unpacker.feed(subprocess.check_output(command, input=b'{"text":"lovely"}\n{"text":"empty"}\n'))
 
     assert [(each["label"], each["model"]) for each in unpacker] == [("pos", 4), ("neg", 4)]
+
+
+def test_classify_answers_a_pipe_without_waiting_for_its_end(tallybird):
+    tallybird("learn", "train.csv")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen([TALLYBIRD, "classify", "-"], **pipes) as child:
+        child.stdin.write(b'{"text": "lovely"}\n')
+        answered, _, _ = select.select([child.stdout], [], [], 60)
+        child.communicate()
+
+    assert answered
