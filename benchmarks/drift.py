@@ -121,12 +121,13 @@ def detection_rows(shuffles, lexicon):
                 delay(run[name], shuffle.change_at)
                 for run, shuffle in zip(runs, shuffles, strict=True)
             ]
-            row += [f"{median(delays):,.0f}", f"{sum(map(math.isfinite, delays))}/{len(delays)}"]
+            typical = f"{median(delays):,.0f}".replace("inf", "never")
+            row += [typical, f"{sum(map(math.isfinite, delays))}/{len(delays)}"]
         yield row
 
 
-def our_mistakes(tweets, half_life):
-    return fold(tweets, lexicon="none", half_life=half_life)[0]
+def our_mistakes(preset, half_life, tweets):
+    return fold(tweets, preset=preset, lexicon="none", half_life=half_life)[0]
 
 
 def peer_mistakes(peer, tweets):
@@ -136,9 +137,11 @@ def peer_mistakes(peer, tweets):
 
 def recovery_rows(shuffles):
     learners = {
-        "Tallybird": partial(our_mistakes, half_life=0),
-        "Tallybird, half-life 10,000": partial(our_mistakes, half_life=10_000),
-        "Tallybird, half-life 2,000": partial(our_mistakes, half_life=2_000),
+        "standard": partial(our_mistakes, "standard", 0),
+        "standard, half-life 10,000": partial(our_mistakes, "standard", 10_000),
+        "standard, half-life 2,000": partial(our_mistakes, "standard", 2_000),
+        "plain": partial(our_mistakes, "plain", 0),
+        "plain, half-life 5,000": partial(our_mistakes, "plain", 5_000),
         "River MultinomialNB": lambda tweets: peer_mistakes(River(), tweets),
         "Vowpal Wabbit": lambda tweets: peer_mistakes(VowpalWabbit(set(tweets.labels)), tweets),
     }
