@@ -13,6 +13,7 @@ import numpy as np
 from river.drift import ADWIN
 from river.drift.binary import DDM
 
+from benchmarks.accuracy import print_header, print_row
 from benchmarks.datasets import Tweets, load
 from benchmarks.peers import River, VowpalWabbit
 from model_store.examples import Examples
@@ -171,9 +172,10 @@ def simulated_rows(millions):
 
 def print_table(title, rows):
     headings, *body = rows
-    print(f"\n{title}\n")
-    for row in (headings, ["---"] * len(headings), *body):
-        print("|", " | ".join(map(str, row)), "|", flush=True)
+    print(f"\n{title}")
+    print_header(*headings)
+    for row in body:
+        print_row(*map(str, row))
 
 
 def main():

@@ -171,4 +171,5 @@ class Monitor:
         """None until the model has learned something."""
         with self._model_lock:
             model = self._model()
-            return explain(model, text) if model is not None and model.classes else None
+            explanation = None if model is None else explain(model, text)
+        return explanation if explanation and explanation.probabilities else None

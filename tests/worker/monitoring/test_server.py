@@ -5,6 +5,8 @@ from urllib.parse import urlsplit
 import pytest
 
 from model_store.errors import TallybirdError
+from model_store.model import Model
+from model_store.settings import Settings
 from worker.monitoring.monitor import STALL_SECONDS
 from worker.monitoring.server import MAX_EXPLAIN_BYTES, serve
 
@@ -34,6 +36,11 @@ def test_a_tweet_is_explained_and_teaches_nothing(served):
     assert explanation["label"] == "good"
     assert explanation["words"][0]["word"] == "lovely"
     assert served.model.digest() == digest
+
+
+def test_declared_classes_are_not_enough_to_explain_with(served):
+    served.model = Model(Settings.from_preset(preset="plain", classes=("good", "bad")))
+    assert served.request("explain", b"lovely")[0] == 503
 
 
 def test_a_tweet_past_the_limit_is_refused(served):

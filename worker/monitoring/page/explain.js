@@ -5,7 +5,8 @@ const TYPING_PAUSE_MS = 200;
 
 function render({ label, probabilities, words }) {
   const ranked = Object.entries(probabilities).sort(([, a], [, b]) => b - a);
-  const rival = ranked.map(([other]) => other).find((other) => other !== label) ?? label;
+  const rival = ranked.map(([other]) => other).find((other) => other !== label);
+  if (rival === undefined) return [remark(`Only one class is known so far: ${label}.`)];
   const pulls = words.map(({ scores }) => scores[label] - scores[rival]);
   const strongest = Math.max(0.5, ...pulls.map(Math.abs));
   const chip = (pull, index) =>
