@@ -3,6 +3,7 @@
 python -m benchmarks.commands [--rows 1000000]
 
 The large files repeat the Corona training tweets under new ids, so their vocabulary stops growing.
+What `learn` still gains in memory is the record of the last million ids, which ends there.
 """
 
 import argparse
@@ -75,10 +76,10 @@ def beside_the_peer(folder: Path, tweets: Tweets, rows: int) -> None:
         peer = measure(*PEER, job, large, folder / "peer.pickle")
         print(f"| {job} | pandas + scikit-learn | {peer} | | | |", flush=True)
         for preset in PRESETS:
-            at_small, ours = (
-                measure(TALLYBIRD, job, path, "--preset", preset, "--store", f"{path}.{preset}")
-                for path in (small, large)
-            )
+            command = [TALLYBIRD, job, "--preset", preset, "--store"]
+            store = folder / f"large-{preset}"
+            ours = measure(*command, store, large)
+            at_small = measure(*command, f"{store}-tenth" if job == "learn" else store, small)
             ratios = f"{peer.wall / ours.wall:.1f}× | {peer.cpu / ours.cpu:.1f}×"
             print(
                 f"| {job} | {preset} | {ours} | {at_small.megabytes:.0f} | {ratios} |", flush=True
