@@ -7,7 +7,7 @@ import subprocess
 import urllib.request
 import uuid
 
-from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, NewTopic
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -181,14 +181,16 @@ class Pipeline:
             | {
                 "group.id": "observer",
                 "enable.auto.commit": False,
-                "auto.offset.reset": "earliest",
                 "isolation.level": isolation,
                 "fetch.wait.max.ms": 20,
                 "fetch.queue.backoff.ms": 10,
             }
             | config
         )
-        consumer.assign(wait_until(lambda: self.partitions(topic)))
+        partitions = wait_until(lambda: self.partitions(topic))
+        consumer.assign(
+            [TopicPartition(topic, each.partition, OFFSET_BEGINNING) for each in partitions]
+        )
         return consumer
 
     def read(self, topic, isolation="read_committed"):

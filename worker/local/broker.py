@@ -19,6 +19,7 @@ KAFKA_VERSION = "4.4.0"
 _ARTIFACTS = f"org.apache.kafka:kafka_2.13:{KAFKA_VERSION}+org.slf4j:slf4j-simple:1.7.36"
 _START_SECONDS = 120
 _STOP_SECONDS = 30
+_FENCE_SECONDS = 10
 
 log = logging.getLogger(__name__)
 
@@ -80,19 +81,13 @@ class Broker:
                 "choose another --port"
             ) from error
         self.folder.mkdir(parents=True, exist_ok=True)
-        properties = self._write_properties()
-        self.log_file.write_bytes(b"")
+        data = self.folder / "data"
         try:
-            if not (self.folder / "data" / "meta.properties").exists():
-                cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-                self._launch(
-                    "kafka.tools.StorageTool",
-                    "format",
-                    f"--cluster-id={cluster_id}",
-                    f"--config={properties}",
-                ).wait()
-            self._launch("kafka.Kafka", str(properties))
-            self._wait_until_started()
+            if not (data / "meta.properties").exists():
+                self._format()
+            elif not (data / ".kafka_cleanshutdown").exists():
+                self._fence_killed_broker()
+            self._serve(self._overrides)
         except BaseException:
             self.stop()
             raise
@@ -107,8 +102,30 @@ class Broker:
             self._process.kill()
             self._process.wait()
 
+    def _format(self) -> None:
+        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        options = f"--cluster-id={cluster_id}", f"--config={self._write_properties({})}"
+        if self._launch("kafka.tools.StorageTool", "format", *options).wait():
+            raise TallybirdError(f"Kafka cannot use {self.folder}; its log is {self.log_file}")
+
+    def _fence_killed_broker(self) -> None:
+        """Run the controller alone until it has noticed that the last broker is dead.
+
+        Otherwise Kafka 4.4 starts to finish open transactions under the dead registration, is
+        fenced, and skips their markers. Readers then hang, or see aborted messages.
+        """
+        quick = {"broker.session.timeout.ms": "200", "broker.heartbeat.interval.ms": "50"}
+        self._serve({"process.roles": "controller", "listeners": "", **quick})
+        self._logs(b"Fencing broker", _FENCE_SECONDS)
+        self.stop()
+
+    def _serve(self, overrides: Mapping[str, str]) -> None:
+        self._launch("kafka.Kafka", str(self._write_properties(overrides)))
+        if not self._logs(b"Kafka Server started", _START_SECONDS):
+            raise TallybirdError(f"Kafka did not start; its log is {self.log_file}")
+
     def _launch(self, *arguments: str) -> subprocess.Popen[bytes]:
-        with self.log_file.open("ab") as output:
+        with self.log_file.open("wb") as output:
             self._process = subprocess.Popen(
                 [*_java_command(), *arguments],
                 stdin=subprocess.DEVNULL,
@@ -119,14 +136,15 @@ class Broker:
             )
         return self._process
 
-    def _wait_until_started(self) -> None:
-        deadline = time.monotonic() + _START_SECONDS
-        while b"Kafka Server started" not in self.log_file.read_bytes():
+    def _logs(self, phrase: bytes, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while phrase not in self.log_file.read_bytes():
             if not self.running or time.monotonic() > deadline:
-                raise TallybirdError(f"Kafka did not start; its log is {self.log_file}")
+                return False
             time.sleep(0.1)
+        return True
 
-    def _write_properties(self) -> Path:
+    def _write_properties(self, overrides: Mapping[str, str]) -> Path:
         controller = f"127.0.0.1:{free_port()}"
         properties = {
             "process.roles": "broker,controller",
@@ -143,9 +161,9 @@ class Broker:
             "transaction.state.log.num.partitions": "1",
             "transaction.state.log.replication.factor": "1",
             "transaction.state.log.min.isr": "1",
-            **self._overrides,
+            **overrides,
         }
-        properties["listeners"] += f",CONTROLLER://{controller}"
+        properties["listeners"] = f"{properties['listeners']},CONTROLLER://{controller}".lstrip(",")
         path = self.folder / "server.properties"
         path.write_text("".join(f"{name}={value}\n" for name, value in properties.items()))
         return path

@@ -1,7 +1,9 @@
 import subprocess
 
+from tests.faults.harness import BROKER_OVERRIDES
 from tests.pipeline import Pipeline
 from tests.support import TALLYBIRD, free_port
+from worker.local.broker import Broker
 
 
 def test_the_broker_command_keeps_its_data_and_its_port_to_itself(tmp_path):
@@ -20,3 +22,21 @@ def test_the_broker_command_keeps_its_data_and_its_port_to_itself(tmp_path):
             finally:
                 broker.terminate()
         assert broker.returncode == 0
+
+
+def test_a_killed_broker_aborts_the_transaction_that_was_open(tmp_path):
+    with (
+        Broker(tmp_path / "kafka", overrides=BROKER_OVERRIDES) as broker,
+        Pipeline(broker.address, tmp_path) as pipeline,
+    ):
+        pipeline.create(pipeline.input)
+        producer = pipeline.producer(**{"transactional.id": "a", "transaction.timeout.ms": 2000})
+        producer.init_transactions()
+        producer.begin_transaction()
+        producer.produce(pipeline.input, b"left open")
+        producer.flush()
+        broker.stop(abruptly=True)
+        del producer
+        broker.start()
+        pipeline.produce([b"later"])
+        assert [each.value() for each in pipeline.wait_for(pipeline.input, 1)] == [b"later"]
