@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from itertools import repeat
 from pathlib import Path
 from typing import Any, Self
 
@@ -59,7 +58,7 @@ class Classifier:
 
     def predict(self, texts: Iterable[str]) -> list[str]:
         predictions = self._predict(texts)
-        return [predictions.classes[column] for column in predictions.best.tolist()]
+        return list(map(predictions.classes.__getitem__, predictions.best.tolist()))
 
     def predict_proba(self, texts: Iterable[str]) -> Doubles:
         """A row for each text, and a column for each of `classes_`."""
@@ -99,7 +98,7 @@ def _strings(name: str, column: Iterable[str]) -> list[str]:
     if isinstance(column, str):
         raise TallybirdError(f"The {name} are a single string; put it in a list.")
     items = list(column)
-    if not all(map(isinstance, items, repeat(str))):
+    if not all(issubclass(kind, str) for kind in set(map(type, items))):
         index = [isinstance(item, str) for item in items].index(False)
         raise TallybirdError(f"{name}[{index}] is {items[index]!r:.40}; give only strings.")
     return items

@@ -13,6 +13,8 @@ from model_store.text.tokens import Tokens, words_of
 # A longer text is explained in runs of words, as the work grows with words times steps.
 _MOST_STEPS = 200
 _TOKENS_AT_ONCE = 50_000
+# Added to both sides of the odds, so that a handful of uses does not make a word telling.
+_DOUBT = 40
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,7 @@ def telling_words(model: Model, count: int) -> dict[str, list[str]]:
         share = inside.sum() / max(seen.sum(), 1)
         candidates = np.flatnonzero((inside > share * seen) & (seen >= model.settings.min_count))
         inside, outside = inside[candidates], seen[candidates] - inside[candidates]
-        log_odds = np.log((inside / share + 2) / (outside / max(1 - share, 1e-9) + 2))
+        log_odds = np.log((inside / share + _DOUBT) / (outside / max(1 - share, 1e-9) + _DOUBT))
         ranked = candidates[np.argsort(-log_odds * np.log1p(inside), kind="stable")]
         telling[name] = [words[at] for at in ranked[: count + 1] if words[at]][:count]
     return telling

@@ -9,7 +9,7 @@ from model_store.counting.tally import Counts, row_sums, tally_of, with_room
 from model_store.counting.vocabulary import Vocabulary
 from model_store.kernels.arrays import Flags, Integers, Rows
 from model_store.kernels.lanes import padded
-from model_store.settings import Settings
+from model_store.settings import Settings, label_key
 from model_store.text.reader import Reading
 from model_store.text.tokens import Tokens
 
@@ -68,14 +68,14 @@ class Table:
         counts, examples = self.counts, self.tally.examples
         counts[:] = (counts >> 1) + (counts & coins.astype(np.int32)[:, np.newaxis])
         examples -= examples >> 1
-        self._keep(counts.any(axis=1))
+        self._keep(row_sums(counts) > 0)
 
     def digest(self, classes: Sequence[str]) -> str:
         """Covers what each class has counted, whatever the order of rows and columns."""
         order = np.argsort(self.vocabulary.keys)
         keys = self.vocabulary.keys[order]
         digest = hashlib.sha256()
-        for name, column in sorted((name, column) for column, name in enumerate(classes)):
+        for name, column in sorted(zip(map(label_key, classes), range(self.classes), strict=True)):
             counts, examples = self.counts[order, column], self.tally.examples[column]
             seen = counts > 0
             if examples or seen.any():

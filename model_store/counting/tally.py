@@ -67,7 +67,7 @@ def count_example(tally: Tally, rows: Rows, label: int, old_label: int) -> None:
     column, added, newly_used = np.uint64(label), 0, 0
     for at in range(len(rows)):
         row = rows[at]
-        seen = row_sum(counts, row) + np.float32(1)
+        seen = row_sum(counts, row, counts.shape[1]) + np.float32(1)
         grows = counts[row, column] < _MAX_COUNT
         counts[row, column] += grows
         added += grows & (seen >= min_count)
@@ -86,7 +86,7 @@ def _take_back(tally: Tally, rows: Rows, label: int) -> None:
     tally.examples[label] = max(tally.examples[label] - 1, 0)
     for row in rows:
         if counts[row, label] > 0:
-            seen = row_sum(counts, row)
+            seen = row_sum(counts, row, counts.shape[1])
             counts[row, label] -= 1
             totals[label] -= seen >= tally.min_count
             if seen == tally.min_count:
@@ -96,9 +96,10 @@ def _take_back(tally: Tally, rows: Rows, label: int) -> None:
 
 
 @step
-def row_sum(counts: Counts, row: int) -> float:
+def row_sum(counts: Counts, row: int, width: int) -> float:
     """Exact up to 2**24, which is above any minimum count."""
-    sums = load(counts, row, 0)
-    for block in range(LANES, counts.shape[1], LANES):
+    sums, block = load(counts, row, 0), LANES
+    while block < width:
         sums += load(counts, row, block)
+        block += LANES
     return total(sums)  # type: ignore[no-any-return]

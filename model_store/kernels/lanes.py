@@ -1,7 +1,8 @@
-"""Eight float32 values in one SIMD register, with the operators of a number.
+"""Eight floats in one SIMD register, with the operators of a number.
 
 Kernels keep one class in each lane. LLVM does not vectorise a loop over three or five classes by
-itself, and this way sums are also added in the same order on every CPU.
+itself, and this way sums are also added in the same order on every CPU. Everything here is built
+on numba's extension interface, and can be called only from a kernel.
 """
 
 import operator
@@ -17,10 +18,19 @@ Lanes = Any
 
 _extending: Any = numba.extending
 _INT = ir.IntType(32)
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
-_lanes: Any = type("LanesType", (types.Type,), {})("Lanes")
-_extending.register_model(type(_lanes))(
-    lambda manager, kind: _extending.models.PrimitiveModel(manager, kind, _VECTOR)
+
+
+class _LanesType(types.Type):
+    def __init__(self, number: Any) -> None:
+        self.number = number
+        super().__init__(f"Lanes({number})")  # type: ignore[no-untyped-call]
+
+
+_SINGLES, _DOUBLES = _LanesType(types.float32), _LanesType(types.float64)
+_extending.register_model(_LanesType)(
+    lambda manager, kind: _extending.models.PrimitiveModel(
+        manager, kind, ir.VectorType(manager.lookup(kind.number).get_value_type(), LANES)
+    )
 )
 
 
@@ -29,43 +39,29 @@ def padded(count: int) -> int:
     return max(1, -(-count // LANES)) * LANES
 
 
+def _intrinsic(function: Callable[..., Any]) -> Any:
+    return _extending.intrinsic(function)
+
+
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
     return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, LANES), order))
 
 
-def _as_vector(context: Any, builder: Any, value: Any, kind: Any) -> Any:
-    if kind == _lanes:
-        return value
-    number = context.cast(builder, value, kind, types.float32)
-    return _shuffle(builder, builder.insert_element(_VECTOR(None), number, _INT(0)), [0] * LANES)
+def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    """The arguments as lanes like the result's, where a number stands for eight copies."""
+    result = signature.return_type
 
+    def copies(value: Any, kind: Any) -> Any:
+        number = context.cast(builder, value, kind, result.number)
+        first = builder.insert_element(context.get_value_type(result)(None), number, _INT(0))
+        return _shuffle(builder, first, [0] * LANES)
 
-def _elementwise(build: Callable[..., Any]) -> Any:
-    """A function of two operands, each lanes or a number that stands for eight copies."""
-
-    def typed(_: Any, left: Any, right: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            operands = zip(values, signature.args, strict=True)
-            return build(builder, *(_as_vector(context, builder, *each) for each in operands))
-
-        return _lanes(left, right), generate
-
-    return _extending.intrinsic(typed)
-
-
-def _overload(operators: list[Any], function: Any) -> None:
-    def apply(left: Any, right: Any) -> Any:
-        return function(left, right)
-
-    def choose(left: Any, right: Any) -> Any:
-        return apply if _lanes in (left, right) else None
-
-    for each in operators:
-        _extending.overload(each)(choose)
+    pairs = zip(values, signature.args, strict=True)
+    return [value if kind == result else copies(value, kind) for value, kind in pairs]
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    """A pointer to the eight values from array[row, column] on, in a C-ordered table."""
+    """A pointer to the eight values from table[row, column] on, in a C-ordered table."""
     table = context.make_array(signature.args[0])(context, builder, values[0])
     row, column = (context.cast(builder, values[i], signature.args[i], types.intp) for i in (1, 2))
     offset = builder.add(builder.mul(row, builder.extract_value(table.shape, 1)), column)
@@ -73,33 +69,53 @@ def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(builder.gep(table.data, [offset]), vector.as_pointer())
 
 
-def _load(_: Any, table: Any, row: Any, column: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        vector = builder.load(_address(context, builder, signature, values), align=4)
-        return builder.sitofp(vector, _VECTOR) if table.dtype == types.int32 else vector
+def _loader(result: Any) -> Any:
+    """From a table of the result's floats, or of int32."""
 
-    return _lanes(table, row, column), generate
+    def typed(_: Any, table: Any, row: Any, column: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            vector = builder.load(_address(context, builder, signature, values), align=4)
+            is_float = table.dtype == result.number
+            return vector if is_float else builder.sitofp(vector, context.get_value_type(result))
+
+        return result(table, row, column), generate
+
+    return _intrinsic(typed)
 
 
-def _store(_: Any, table: Any, row: Any, column: Any, lanes: Any) -> Any:
+load, load_doubles = _loader(_SINGLES), _loader(_DOUBLES)
+
+
+@_intrinsic
+def store(_: Any, table: Any, row: Any, column: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[3], _address(context, builder, signature, values), align=4)
 
     return types.void(table, row, column, lanes), generate
 
 
-def _prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
+@_intrinsic
+def prefetch(_: Any, table: Any, row: Any, column: Any) -> Any:
+    """Start bringing table[row, column] into the cache. The address need not be valid."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> None:
         pointer = ir.IntType(8).as_pointer()
         kind = ir.FunctionType(ir.VoidType(), [pointer, _INT, _INT, _INT])
         address = builder.bitcast(_address(context, builder, signature, values), pointer)
         function = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
-        builder.call(function, [address, _INT(0), _INT(3), _INT(1)])
+        for_reading, keep_close, as_data = _INT(0), _INT(3), _INT(1)
+        builder.call(function, [address, for_reading, keep_close, as_data])
 
     return types.void(table, row, column), generate
 
 
-def _total(_: Any, lanes: Any) -> Any:
+@_intrinsic
+def spread(_: Any, number: Any) -> Any:
+    return _SINGLES(number), lambda *generation: _operands(*generation)[0]
+
+
+@_intrinsic
+def total(_: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         (sums,) = values
         for distance in (4, 2, 1):
@@ -107,34 +123,45 @@ def _total(_: Any, lanes: Any) -> Any:
             sums = builder.fadd(sums, swapped)
         return builder.extract_element(sums, _INT(0))
 
-    return types.float32(lanes), generate
+    return lanes.number(lanes), generate
 
 
-def _spread(_: Any, number: Any) -> Any:
-    return _lanes(number), lambda context, builder, _, values: _as_vector(
-        context, builder, values[0], number
-    )
-
-
-def _root(_: Any, lanes: Any) -> Any:
+@_intrinsic
+def root(_: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR])
+        kind = ir.FunctionType(values[0].type, [values[0].type])
         function = builder.module.declare_intrinsic(f"llvm.sqrt.v{LANES}f32", fnty=kind)
         return builder.call(function, values)
 
-    return _lanes(lanes), generate
+    return _SINGLES(_SINGLES), generate
 
 
-load: Any = _extending.intrinsic(_load)
-store: Any = _extending.intrinsic(_store)
-prefetch: Any = _extending.intrinsic(_prefetch)
-total: Any = _extending.intrinsic(_total)
-spread: Any = _extending.intrinsic(_spread)
-root: Any = _extending.intrinsic(_root)
+def _elementwise(build: Callable[..., Any]) -> Any:
+    def typed(_: Any, left: Any, right: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            return build(builder, *_operands(context, builder, signature, values))
+
+        result = left if isinstance(left, _LanesType) else right
+        return result(left, right), generate
+
+    return _intrinsic(typed)
+
+
+def _overload(operators: list[Any], function: Any) -> None:
+    def apply(left: Any, right: Any) -> Any:
+        return function(left, right)
+
+    def choose(left: Any, right: Any) -> Any:
+        return apply if _LanesType in (type(left), type(right)) else None
+
+    for each in operators:
+        _extending.overload(each)(choose)
+
+
 larger = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
 smaller = _elementwise(lambda builder, a, b: builder.select(builder.fcmp_ordered("<", a, b), a, b))
 
 _overload([operator.add, operator.iadd], _elementwise(ir.IRBuilder.fadd))
-_overload([operator.sub, operator.isub], _elementwise(ir.IRBuilder.fsub))
+_overload([operator.sub], _elementwise(ir.IRBuilder.fsub))
 _overload([operator.mul, operator.imul], _elementwise(ir.IRBuilder.fmul))
 _overload([operator.truediv], _elementwise(ir.IRBuilder.fdiv))

@@ -5,17 +5,21 @@ P(w | c) = (count(w, c) + α) / (words in c + α·|V|), where V is the features 
 score(c) = log P(c) + Σ log P(w | c), over the text's words in V
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from model_store.counting.tally import Counts, Tally, count_example, row_sum, row_sums
 from model_store.kernels.arrays import Doubles, Integers, Rows, Singles
 from model_store.kernels.compiler import kernel, step
+from model_store.kernels.lanes import LANES, load_doubles, store
 from model_store.scoring.scorer import IMPOSSIBLE, Lesson, note_prediction
 from model_store.settings import Settings
 from model_store.text.reader import Reading
 
 # One logarithm serves a product of this many counts, which float64 holds for any allowed α.
 _FACTORS_PER_LOG = 32
+_LOG_PRIOR, _LOG_DENOMINATOR, _PRODUCT = range(3)
 
 
 class TextbookScorer:
@@ -47,11 +51,15 @@ def log_likelihood(counts: Counts, totals: Integers, in_use: int, settings: Sett
     return table
 
 
+class _Workspace(NamedTuple):
+    by_class: Doubles
+    known: Rows
+
+
 @kernel
 def _scores(tally: Tally, alpha: float, bounds: Integers, rows: Rows) -> Doubles:
-    classes = len(tally.examples)
-    scores, work = np.empty((len(bounds), classes)), np.empty((3, tally.counts.shape[1]))
-    _prepare(tally, alpha, work)
+    scores, work = np.empty((len(bounds), len(tally.examples))), _workspace(tally, rows)
+    _prepare(tally, alpha, work.by_class)
     for text in range(len(bounds)):
         _score(tally, alpha, rows[bounds[text, 0] : bounds[text, -1]], work, scores[text])
     return scores
@@ -61,42 +69,47 @@ def _scores(tally: Tally, alpha: float, bounds: Integers, rows: Rows) -> Doubles
 def _learn(
     tally: Tally, alpha: float, bounds: Integers, rows: Rows, lesson: Lesson, start: int, stop: int
 ) -> None:
-    scores, work = np.empty(len(tally.examples)), np.empty((3, tally.counts.shape[1]))
+    scores, work = np.empty(len(tally.examples)), _workspace(tally, rows)
     for text in range(start, stop):
         features = rows[bounds[text, 0] : bounds[text, -1]]
-        _prepare(tally, alpha, work)
+        _prepare(tally, alpha, work.by_class)
         _score(tally, alpha, features, work, scores)
         note_prediction(lesson, text, scores)
         count_example(tally, features, lesson.labels[text], lesson.old_labels[text])
 
 
-_PRIOR, _DENOMINATOR, _PRODUCT = range(3)
+@step
+def _workspace(tally: Tally, rows: Rows) -> _Workspace:
+    return _Workspace(np.empty((3, tally.counts.shape[1])), np.empty(len(rows), np.uint32))
 
 
 @step
-def _prepare(tally: Tally, alpha: float, work: Doubles) -> None:
-    """The logarithms that do not depend on the text."""
+def _prepare(tally: Tally, alpha: float, by_class: Doubles) -> None:
+    """Work out what does not depend on the text."""
     for column in range(len(tally.examples)):
-        work[_PRIOR, column] = np.log(max(tally.examples[column], 1))
-        work[_DENOMINATOR, column] = np.log(tally.totals[column] + alpha * max(tally.in_use[0], 1))
+        by_class[_LOG_PRIOR, column] = np.log(max(tally.examples[column], 1))
+        smoothed_total = tally.totals[column] + alpha * max(tally.in_use[0], 1)
+        by_class[_LOG_DENOMINATOR, column] = np.log(smoothed_total)
 
 
 @step
-def _score(tally: Tally, alpha: float, rows: Rows, work: Doubles, scores: Doubles) -> None:
-    counts, classes = tally.counts, len(scores)
-    for column in range(classes):
-        scores[column], work[_PRODUCT, column] = work[_PRIOR, column], 1.0
-    known = 0
-    for row in rows:
-        if row_sum(counts, row) >= tally.min_count:
-            known += 1
-            for column in range(classes):
-                work[_PRODUCT, column] *= counts[row, column] + alpha
-            if known % _FACTORS_PER_LOG == 0:
-                for column in range(classes):
-                    scores[column] += np.log(work[_PRODUCT, column])
-                    work[_PRODUCT, column] = 1.0
-    for column in range(classes):
-        scores[column] += np.log(work[_PRODUCT, column]) - known * work[_DENOMINATOR, column]
+def _score(tally: Tally, alpha: float, rows: Rows, work: _Workspace, scores: Doubles) -> None:
+    counts, (by_class, known) = tally.counts, work
+    words = 0
+    for at in range(len(rows)):
+        known[np.uint64(words)] = rows[at]
+        words += row_sum(counts, rows[at], counts.shape[1]) >= np.float32(tally.min_count)
+    for column in range(len(scores)):
+        scores[column] = by_class[_LOG_PRIOR, column]
+    for first in range(0, words, _FACTORS_PER_LOG):
+        for block in range(0, counts.shape[1], LANES):
+            product = load_doubles(counts, known[first], block) + alpha
+            for at in range(first + 1, min(first + _FACTORS_PER_LOG, words)):
+                product *= load_doubles(counts, known[np.uint64(at)], block) + alpha
+            store(by_class, _PRODUCT, block, product)
+        for column in range(len(scores)):
+            scores[column] += np.log(by_class[_PRODUCT, column])
+    for column in range(len(scores)):
+        scores[column] -= words * by_class[_LOG_DENOMINATOR, column]
         if tally.examples[column] == 0:
             scores[column] = IMPOSSIBLE

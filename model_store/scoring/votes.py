@@ -56,9 +56,9 @@ class Ballot(NamedTuple):
     votes: Singles
     """A row for each vote of each family, a column for each class."""
     shares: Singles
-    known: Rows
+    rows: Rows
     weights: Singles
-    """A column for each of the `known` features."""
+    """A column for each of the text's features."""
 
 
 @step
@@ -91,37 +91,41 @@ def cast(
     tally: Tally, smoothing: float, reading: Reading, rows: Rows, text: int, ballot: Ballot
 ) -> int:
     """Fill in `ballot.votes`, and give the number of known words."""
+    width, bounds = tally.counts.shape[1], reading.bounds
+    start, stop = bounds[text, 0], bounds[text, FAMILIES]
+    if width == LANES:  # As a constant, it lets the compiler drop the inner loops.
+        _measure(tally, LANES, rows, start, stop, ballot)
+    else:
+        _measure(tally, width, rows, start, stop, ballot)
+    _weigh(ballot.weights, stop - start, smoothing)
     known_words = 0
     for family in range(FAMILIES):
-        start, stop = reading.bounds[text, family], reading.bounds[text, family + 1]
-        known = _find_known(tally, rows, start, stop, ballot)
-        _weigh(ballot.weights, known, smoothing)
-        for block in range(0, tally.counts.shape[1], LANES):
-            _add_up(tally, ballot, known, family * VOTES_A_FAMILY, block)
-        if family == WORDS:
-            known_words = known
+        first, last = bounds[text, family] - start, bounds[text, family + 1] - start
+        for block in range(0, width, LANES):
+            known = _add_up(tally, ballot, first, last, family * VOTES_A_FAMILY, block)
+            known_words = known if family == WORDS else known_words
     return known_words
 
 
 @step
-def _find_known(tally: Tally, rows: Rows, start: int, stop: int, ballot: Ballot) -> int:
-    """List the features in use, each with n and Σ e_k² / π_k."""
+def _measure(tally: Tally, width: int, rows: Rows, start: int, stop: int, ballot: Ballot) -> None:
+    """Note each feature's row, its n and its Σ e_k² / π_k."""
     counts, shares, weights = tally.counts, ballot.shares, ballot.weights
-    least = np.float32(tally.min_count)
-    known = 0
-    for at in range(start, stop):
+    for place in range(stop - start):
+        at = start + place
         row, later = rows[np.uint64(at)], rows[np.uint64(min(at + _LOOK_AHEAD, len(rows) - 1))]
         prefetch(counts, later, 0)
-        seen = row_sum(counts, row)
-        squares = _excess_squared(counts, shares, row, 0, seen)
-        for block in range(LANES, counts.shape[1], LANES):
+        seen = row_sum(counts, row, width)
+        squares, block = _excess_squared(counts, shares, row, 0, seen), LANES
+        while block < width:
             prefetch(counts, later, block)
             squares += _excess_squared(counts, shares, row, block, seen)
-        place = np.uint64(known)
-        ballot.known[place] = row
-        weights[_SEEN, place], weights[_CHI_SQUARED, place] = seen, total(squares)
-        known += seen >= least
-    return known
+            block += LANES
+        # A feature out of use takes the empty row, which adds nothing to any vote.
+        is_used = seen >= np.float32(tally.min_count)
+        ballot.rows[place] = row * is_used
+        weights[_SEEN, place] = seen * np.float32(is_used)
+        weights[_CHI_SQUARED, place] = total(squares)
 
 
 @step
@@ -131,9 +135,9 @@ def _excess_squared(counts: Counts, shares: Singles, row: int, block: int, seen:
 
 
 @step
-def _weigh(weights: Singles, known: int, smoothing: float) -> None:
+def _weigh(weights: Singles, features: int, smoothing: float) -> None:
     """What each feature's excess is multiplied by in each vote. Here the lanes hold features."""
-    for first in range(0, known, LANES):
+    for first in range(0, features, LANES):
         seen, chi = load(weights, _SEEN, first), root(load(weights, _CHI_SQUARED, first))
         lean, cautious = 1 / (seen + smoothing), 1 / (seen + 4 * smoothing)
         store(weights, _SMOOTHED, first, seen + smoothing)
@@ -144,12 +148,17 @@ def _weigh(weights: Singles, known: int, smoothing: float) -> None:
 
 
 @step
-def _add_up(tally: Tally, ballot: Ballot, known: int, first_vote: int, block: int) -> None:
-    """One family's votes for eight classes, each scaled to be of the order of 1."""
+def _add_up(
+    tally: Tally, ballot: Ballot, start: int, stop: int, first_vote: int, block: int
+) -> int:
+    """One family's votes for eight classes, each of the order of 1. Gives its known features."""
     weights, share = ballot.weights, load(ballot.shares, _SHARE, block)
     ratio = decisive = proven = rare = strongest = weakest = spread(0)
-    for at in range(known):
-        count = load(tally.counts, ballot.known[at], block)
+    known = 0
+    for place in range(start, stop):
+        at = np.uint64(place)
+        known += ballot.rows[at] != 0
+        count = load(tally.counts, ballot.rows[at], block)
         excess = count - share * weights[_SEEN, at]
         ratio += excess / (count + share * weights[_SMOOTHED, at])
         decisive += excess * weights[_DECISIVE, at]
@@ -164,3 +173,4 @@ def _add_up(tally: Tally, ballot: Ballot, known: int, first_vote: int, block: in
     store(ballot.votes, first_vote + RARE, block, rare * (4 * scale))
     store(ballot.votes, first_vote + STRONGEST, block, strongest * 2)
     store(ballot.votes, first_vote + WEAKEST, block, weakest * 2)
+    return known

@@ -91,6 +91,7 @@ def decode(data: bytes) -> Snapshot:
     try:
         # The log tables are there for other readers; the model works from the counts.
         document = unpack(data, skipped={"log_prior", "log_likelihood"})
+        del data  # At the vocabulary cap it is hundreds of megabytes.
         _require(document["format"] == FORMAT, "not a snapshot")
         if (version := document["format_version"]) <= FORMAT_VERSION:
             return _snapshot(document)
@@ -146,6 +147,7 @@ def _check(state: State) -> None:
     _require(state.spellings.decode().count("\n") == are_words(state.keys).sum(), "words")
     _require(state.recent_keys.shape == state.recent_labels.shape == (recent,), "recent ids")
     _require(recent <= REMEMBERED_IDS and bool((state.recent_labels < classes).all()), "recent ids")
+    _require(state.combiner is not None and bool(np.isfinite(state.combiner).all()), "combiner")
     progress = asdict(state.progress).values()
     _require(all(isinstance(count, int) and 0 <= count < 2**62 for count in progress), "progress")
     _require((state.progress.applied > 0) == state.examples.any(), "progress")

@@ -39,6 +39,10 @@ _INVISIBLE = [
 # U+0092 is a Windows apostrophe that was read as Latin-1.
 _SAME_AS = {"’": "'", "‘": "'", "ʼ": "'", "\x92": "'", "؟": "?", "。": ".", "、": ",", "،": ","}
 _SAME_AS |= {"…": ".", "İ": "i"}
+# Arabic letters that writers use for one another.
+_SAME_AS |= dict(
+    zip("\u0623\u0625\u0622\u0649\u0629", "\u0627\u0627\u0627\u064a\u0647", strict=True)
+)
 
 
 class Texts(NamedTuple):
@@ -99,7 +103,7 @@ def alphabet() -> Letters:
             kinds[first : last + 1] = kind
     kinds[ord("_")] = LETTER
     kinds[[ord("!"), ord("?")]] = SYMBOL
-    table = points << KIND_BITS | kinds
+    table: Letters = np.bitwise_or(points << KIND_BITS, kinds)
     for character, folded in _foldings().items():
         table[ord(character)] = table[ord(folded)]
     return table

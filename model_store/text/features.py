@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.kernels.arrays import Flags, Integers, Keys, Letters, Singles
-from model_store.kernels.compiler import kernel, step
-from model_store.text.characters import UNSPACED, code_of, kind_of
+from model_store.kernels.compiler import step
+from model_store.text.characters import UNSPACED, code_of, codes, is_among, kind_of
 from model_store.text.hashing import EMPTY, extend, hash_of
 from model_store.text.tokens import Tokens
 
@@ -18,6 +18,9 @@ _FAMILY_BITS = np.uint64(7)
 _NEVER_ZERO = np.uint64(8)
 _HASH = ord("#")
 _FIRST_AFTER_LATIN = 0x250
+_ALEF, _LAM = codes("\u0627\u0644")
+_BEFORE_ARTICLE = codes("\u0648\u0628\u0641")
+_FIRST_LETTERS = np.array([0, 2**16 - 1, 2**32 - 1, 2**48 - 1, -1])
 _EDGE, _OPENING, _INNER, _ENDING = map(hash_of, ("<edge>", "<opening>", "<inner>", "<ending>"))
 
 
@@ -48,7 +51,7 @@ def are_words(keys: Keys) -> Flags:
     return np.asarray(keys & _FAMILY_BITS == WORDS)
 
 
-@kernel
+@step
 def words_only(tokens: Tokens, valences: Singles) -> Features:
     """The textbook's features: each word, and one more for each positive or negative one."""
     texts = len(tokens.firsts) - 1
@@ -67,7 +70,7 @@ def words_only(tokens: Tokens, valences: Singles) -> Features:
     return Features(keys[:count], bounds)
 
 
-@kernel
+@step
 def all_families(tokens: Tokens) -> Features:
     letters, starts, ends, hashes, negated, firsts = tokens
     texts = len(firsts) - 1
@@ -116,11 +119,14 @@ def _cut_word(
     """
     initial = code_of(letters[np.uint64(start)]) * (start < end)
     start += initial == _HASH
+    is_glued = initial == _HASH or initial >= _FIRST_AFTER_LATIN
+    if is_glued:
+        start = _after_article(letters, start, end)
     opening = _piece(_OPENING, letters, start, end)
     keys[np.uint64(count)] = _key(opening, PIECES)
     keys[np.uint64(count + 1)] = _key(_piece(_ENDING, letters, max(start, end - 3), end), PIECES)
     count += 2
-    if initial == _HASH or initial >= _FIRST_AFTER_LATIN:
+    if is_glued:
         if end - start > 3:
             keys[count] = _key(_piece(_OPENING, letters, start, start + 3), PIECES)
             count += 1
@@ -128,6 +134,14 @@ def _cut_word(
             keys[count] = _key(_piece(_INNER, letters, at, end), PIECES)
             count += 1
     return _key(_with_fifth(opening, letters, start, end), STEMS), count
+
+
+@step
+def _after_article(letters: Letters, start: int, end: int) -> int:
+    """Arabic joins its article, and a one-letter word before that, to the front of a word."""
+    at = start + is_among(code_of(letters[np.uint64(start)]), _BEFORE_ARTICLE)
+    first, second = code_of(letters[np.uint64(at)]), code_of(letters[np.uint64(at + 1)])
+    return at + 2 if (first == _ALEF) & (second == _LAM) & (end - at >= 5) else start
 
 
 @step
@@ -147,9 +161,8 @@ def _piece(place: np.uint64, letters: Letters, start: int, end: int) -> np.uint6
     """The hash of up to four letters, 16 bits of each. Masking is quicker than branching."""
     packed = 0
     for offset in range(4):
-        code = code_of(letters[np.uint64(start + offset)]) & 0xFFFF
-        packed |= code * (offset < end - start) << 16 * offset
-    return extend(place, packed)
+        packed ^= code_of(letters[np.uint64(start + offset)]) << 16 * offset
+    return extend(place, packed & _FIRST_LETTERS[np.uint64(min(end - start, 4))])
 
 
 @step

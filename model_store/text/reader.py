@@ -15,8 +15,8 @@ from model_store.text.repeats import without_repeats
 from model_store.text.tokens import Tokens
 
 # Small enough for a chunk's tokens and keys to stay in the processor's cache.
-_CHUNK_TEXTS = 256
-_CHUNK_CHARACTERS = 100_000
+_CHUNK_TEXTS = 500
+_CHUNK_CHARACTERS = 150_000
 
 
 class Reading(NamedTuple):
@@ -41,12 +41,8 @@ class Reader:
         return self._tokenise(texts, self._settings.negation)
 
     def read(self, tokens: Tokens) -> Reading:
-        valences = _valences(tokens, self._lexicon_index, self._lexicon_weights)
-        votes = self._settings.scoring == "votes"
-        features = all_families(tokens) if votes else words_only(tokens, valences)
-        if self._settings.binary:
-            features = without_repeats(features)
-        return Reading(*features, valences, tokens.firsts)
+        votes, binary = self._settings.scoring == "votes", self._settings.binary
+        return _read(tokens, self._lexicon_index, self._lexicon_weights, votes, binary)
 
     def _weights_by_key(self, lexicon: Mapping[str, float]) -> dict[int, float]:
         """The entries that are one whole token, scaled so that the strongest weighs 1."""
@@ -72,10 +68,13 @@ def chunks(texts: Sequence[str]) -> Iterator[slice]:
 
 
 @kernel
-def _valences(tokens: Tokens, index: Keys, weights: Singles) -> Singles:
+def _read(tokens: Tokens, index: Keys, weights: Singles, votes: bool, binary: bool) -> Reading:
     valences = np.zeros(tokens.firsts[-1], np.float32)
     if len(weights) > 1:
         entries = find_all(index, tokens.hashes[: len(valences)])
         for token in range(len(valences)):
             valences[token] = weights[entries[token]] * (1 - 2 * tokens.negated[token])
-    return valences
+    features = all_families(tokens) if votes else words_only(tokens, valences)
+    if binary:
+        features = without_repeats(features)
+    return Reading(features.keys, features.bounds, valences, tokens.firsts)

@@ -61,15 +61,17 @@ def _tokenise(texts: Texts, table: Letters, negation: bool) -> Tokens:
                 if negation:
                     negating |= is_negator(token) | _ends_in_nt(letters, end)
                 at = end + (kind_of(letters[np.uint64(end)]) == GAP)
+            elif kind_of(letter) == UNSPACED:
+                end, token, at = _read_pair(letters, start)
+                negated[np.uint64(count)] = negating = False
             else:
-                end, token = _read_other(letters, start)
+                end, token = _read_sign(letters, start)
                 if end == start:
                     negating &= not ends_clause(code_of(letter))
                     at = _after_non_token(letters, start)
                     continue
                 negated[count] = negating = False
-                overlaps = (kind_of(letter) == UNSPACED) & (kind_of(letters[end]) == UNSPACED)
-                at = start + 1 if overlaps else end
+                at = end
             place = np.uint64(count)
             starts[place], ends[place], hashes[place] = start, end, token
             count += 1
@@ -125,13 +127,19 @@ def _read_word(letters: Letters, at: int) -> tuple[int, np.uint64]:
 
 
 @step
-def _read_other(letters: Letters, start: int) -> tuple[int, np.uint64]:
-    """The end and hash of a symbol, an emoticon or two unspaced characters. Else `start`."""
-    kind = kind_of(letters[start])
-    if kind == UNSPACED:
-        end = start + 1 + (kind_of(letters[start + 1]) == UNSPACED)
-    else:
-        end = start + 1 if kind == SYMBOL else _emoticon_end(letters, start)
+def _read_pair(letters: Letters, start: int) -> tuple[int, np.uint64, int]:
+    """Two unspaced characters, or one that stands alone: the end, the hash and the next start."""
+    first, second = letters[np.uint64(start)], letters[np.uint64(start + 1)]
+    is_pair = kind_of(second) == UNSPACED
+    is_last = kind_of(letters[np.uint64(start + 2)]) != UNSPACED
+    token = extend(extend(EMPTY, code_of(first)), code_of(second) * is_pair)
+    return start + 1 + is_pair, token, start + 1 + (is_pair & is_last)
+
+
+@step
+def _read_sign(letters: Letters, start: int) -> tuple[int, np.uint64]:
+    """The end and hash of a symbol or an emoticon. If there is none, it ends at `start`."""
+    end = start + 1 if kind_of(letters[start]) == SYMBOL else _emoticon_end(letters, start)
     token, at = EMPTY, start
     while at < end:
         token = extend(token, code_of(letters[np.uint64(at)]))
@@ -141,13 +149,12 @@ def _read_other(letters: Letters, start: int) -> tuple[int, np.uint64]:
 
 @step
 def _emoticon_end(letters: Letters, start: int) -> int:
-    first, end = code_of(letters[start]), start + 1
-    if is_among(first, _EYES):
-        end += is_among(code_of(letters[end]), _NOSES)
-        is_face = is_among(code_of(letters[end]), _MOUTHS)
-    else:
-        is_face = first == _LESS and code_of(letters[end]) == _THREE
-    return end + 1 if is_face and kind_of(letters[end + 1]) != LETTER else start
+    first, second = code_of(letters[np.uint64(start)]), code_of(letters[np.uint64(start + 1)])
+    last = start + 1 + is_among(second, _NOSES)
+    is_face = is_among(first, _EYES) & is_among(code_of(letters[np.uint64(last)]), _MOUTHS)
+    is_heart = (first == _LESS) & (second == _THREE)
+    is_alone = kind_of(letters[np.uint64(last + 1)]) != LETTER
+    return last + 1 if (is_face | is_heart) & is_alone else start
 
 
 @step
