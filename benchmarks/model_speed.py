@@ -31,16 +31,17 @@ def crisis_by_event():
     return Tweets([row["text"] for row in rows], labels)
 
 
-def nearly_full(preset, classes):
-    """A model that has to prune once the real tweets come."""
+def at_the_cap(preset, classes):
+    """A model that has just pruned for the first time, and the seconds that its last batch took."""
     model, random = Tallybird(preset=preset), np.random.default_rng(0)
     inner = model.classifier.model
-    while inner.features_seen < inner.settings.max_features - 20_000:
+    while not inner.pruned_features:
         letters = random.integers(ord("a"), ord("z") + 1, (200, 20, 9), np.uint8)
         letters[:, :, -1] = ord(" ")
         texts = [text.tobytes().decode() for text in letters]
+        start = time.process_time()
         model.learn(Tweets(texts, random.choice(sorted(classes), len(texts)).tolist()))
-    return model
+    return model, time.process_time() - start
 
 
 def rate(work, items):
@@ -54,7 +55,7 @@ def one_round(train, texts, fasttexts, at_cap):
     classes = set(train.labels)
     cleaned = Tweets(list(map(clean, train.texts)), train.labels), list(map(clean, texts))
     contenders = {
-        preset: nearly_full(preset, classes) if at_cap else Tallybird(preset=preset)
+        preset: at_the_cap(preset, classes)[0] if at_cap else Tallybird(preset=preset)
         for preset in PRESETS
     } | {
         "scikit-learn": HashingNaiveBayes(classes),
@@ -95,7 +96,7 @@ def print_batches(rounds):
         "short, 3 classes (sentiment)": (load("sentiment"), False),
         "Thai, 4 classes": (load("thai"), False),
         "short, 52 classes (crisis)": (crisis_by_event(), False),
-        "long, at the vocabulary cap": (corona, True),
+        "long, between prunings at the cap": (corona, True),
     }
     print_header(
         "tweets", "work", "standard /s", "ratio", "plain /s", "ratio", "fastest peer /s",
@@ -138,6 +139,9 @@ def main():
         Tallybird(preset=preset).test_then_train(Tweets(["a", "b"], ["x", "y"]))
     print_batches(rounds)
     print_one_at_a_time(rounds)
+    model, seconds = at_the_cap("standard", {"a", "b", "c"})
+    pruned = model.classifier.model.pruned_features
+    print(f"\nPruning {pruned:,} features at the cap takes {1000 * seconds:.0f} ms.")
 
 
 if __name__ == "__main__":
