@@ -1,18 +1,18 @@
 """Why the model says what it says."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from model_store.counting.tally import row_sums
-from model_store.kernels.arrays import Doubles, Integers
+from model_store.kernels.arrays import Doubles, Flags
 from model_store.model import Model
 from model_store.scoring.scorer import IMPOSSIBLE
 from model_store.text.tokens import Tokens, words_of
 
-# A longer text is explained in runs of words, as the work grows with words times steps.
-_MOST_STEPS = 200
-_TOKENS_AT_ONCE = 50_000
+# A longer text is explained in runs of words, as the work grows with words times phrases.
+_MOST_PHRASES = 200
 # Added to both sides of the odds, so that a handful of uses does not make a word telling.
 _DOUBT = 40
 
@@ -34,19 +34,29 @@ class Explanation:
 
 
 def explain(model: Model, text: str) -> Explanation:
-    """What each word adds to the scores of the words before it, and of the words after it.
+    """A word's share is what the scores lose when it is left out.
 
-    The mean of the two shares a pair's effect between its words. Both sum to the served scores.
+    Under textbook scoring those shares add up. Votes also have effects that need several words,
+    and these are spread over the words in proportion to the size of their shares.
     """
     predictions = model.predict([text])
     if not predictions.classes:
         return Explanation(None, {}, {}, [])
     tokens = model.reader.tokenise([text])
     words = words_of(tokens)
-    cuts = np.linspace(0, len(words), min(len(words), _MOST_STEPS) + 1).astype(np.int64)
-    beginnings = _scores_of_parts(model, tokens, np.zeros_like(cuts), cuts)
-    endings = _scores_of_parts(model, tokens, cuts, np.full_like(cuts, len(words)))
-    shares = (np.diff(beginnings, axis=0) - np.diff(endings, axis=0)) / 2
+    cuts = np.linspace(0, len(words), min(len(words), _MOST_PHRASES) + 1).astype(np.int64)
+    phrases = [" ".join(words[start:stop]) for start, stop in pairwise(cuts)]
+    # A repeated word is left out everywhere at once, or each use would cover for the others.
+    _, kinds, uses = np.unique(phrases, return_inverse=True, return_counts=True)
+    kind_of_token = np.repeat(kinds, np.diff(cuts))
+    everything = np.ones(len(words), bool)
+    masks = [~everything, everything, *(kind_of_token != kind for kind in range(len(uses)))]
+    scores = _scores_of_parts(model, tokens, masks)
+    base, whole = scores[:2]
+
+    shares = (whole - scores[2:])[kinds] / uses[kinds, np.newaxis]
+    sizes = np.linalg.norm(shares, axis=1, keepdims=True) + 1e-12
+    shares += (whole - base - shares.sum(axis=0)) * sizes / sizes.sum()
 
     def by_class(values: Doubles) -> dict[str, float]:
         return dict(zip(model.classes, values.tolist(), strict=True))
@@ -54,29 +64,24 @@ def explain(model: Model, text: str) -> Explanation:
     return Explanation(
         label=model.classes[predictions.best[0]],
         probabilities=by_class(predictions.probabilities[0]),
-        base=by_class(beginnings[0]),
-        words=[
-            WordScores(" ".join(words[start:stop]), by_class(share))
-            for start, stop, share in zip(cuts[:-1], cuts[1:], shares, strict=True)
-        ],
+        base=by_class(base),
+        words=list(map(WordScores, phrases, map(by_class, shares))),
     )
 
 
-def _scores_of_parts(model: Model, tokens: Tokens, starts: Integers, stops: Integers) -> Doubles:
+def _scores_of_parts(model: Model, tokens: Tokens, masks: list[Flags]) -> Doubles:
     """Scores less their mean, so that a share is positive for a class and negative against."""
-    groups = 1 + (stops - starts).sum() // _TOKENS_AT_ONCE
-    spans = np.array_split(np.column_stack([starts, stops]), min(groups, len(starts)))
-    scores = np.concatenate([model.score(_parts(tokens, group))[0] for group in spans])
+    scores = np.concatenate([model.score(_part(tokens, mask))[0] for mask in masks])
     possible = scores[0] > IMPOSSIBLE
     scores[:, possible] -= scores[:, possible].mean(axis=1, keepdims=True)
     return scores
 
 
-def _parts(tokens: Tokens, spans: Integers) -> Tokens:
-    """Each span of one text's tokens as a text of its own."""
-    chosen = np.concatenate([np.arange(start, stop) for start, stop in spans])
-    firsts = np.concatenate([[0], np.cumsum(spans[:, 1] - spans[:, 0])])
+def _part(tokens: Tokens, mask: Flags) -> Tokens:
+    """Some of one text's tokens as a text of their own."""
+    chosen = np.flatnonzero(mask)
     columns = (tokens.starts, tokens.ends, tokens.hashes, tokens.negated)
+    firsts = np.array([0, len(chosen)])
     return Tokens._make([tokens.letters, *(column[chosen] for column in columns), firsts])
 
 

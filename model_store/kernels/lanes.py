@@ -23,7 +23,7 @@ _INT = ir.IntType(32)
 class _LanesType(types.Type):
     def __init__(self, number: Any) -> None:
         self.number = number
-        super().__init__(f"Lanes({number})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Lanes({number})")
 
 
 _SINGLES, _DOUBLES = _LanesType(types.float32), _LanesType(types.float64)

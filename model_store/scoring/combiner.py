@@ -24,6 +24,9 @@ _SHARED_VARIANCE, _OWN_VARIANCE = 0.03, 0.3
 # Own weights are set free over this many steps, or they would fit the noise of the first few.
 _TEXT_RAMP, _VOTE_RAMP = 300, 5000
 _LEAK = 1e-5
+# A layer that is always sure sees no curvature, so one wrong label could turn it upside down. Sure
+# answers therefore count as evidence too, and no step moves its example's scores by more than this.
+_LEAST_CURVATURE, _LARGEST_STEP = 0.02, 2.0
 # How fast the mix of classes is expected to change.
 _BIAS_WANDER = 3e-5
 # The large covariance soon changes slowly, and updating it is the dearest part of a step.
@@ -96,7 +99,7 @@ def note_errors(probabilities: Doubles, label: int, errors: Errors) -> float:
     for column in range(len(probabilities)):
         errors.by_class[0, column] = (column == label) - probabilities[column]
         doubt -= probabilities[column] * probabilities[column]
-    return max(doubt, 0.0) / min(len(probabilities) - 1, 3)
+    return max(doubt / min(len(probabilities) - 1, 3), _LEAST_CURVATURE)
 
 
 @step
@@ -126,9 +129,10 @@ def train_own(
         covariance[at, at] += (steps < ramp) * _OWN_VARIANCE / ramp
 
     reach = direction(covariance, inputs, size, toward)
+    damping = max(1 + curvature * reach, reach / _LARGEST_STEP)
     for block in range(0, errors.by_class.shape[1], LANES):
         first = block // LANES * INPUTS
-        error = load(errors.by_class, 0, block) / (1 + curvature * reach)
+        error = load(errors.by_class, 0, block) / damping
         for at in range(size):
             store(own, first + at, 0, load(own, first + at, 0) + error * toward[0, at])
 

@@ -98,7 +98,7 @@ def _score(tally: Tally, alpha: float, rows: Rows, work: _Workspace, scores: Dou
     words = 0
     for at in range(len(rows)):
         known[np.uint64(words)] = rows[at]
-        words += row_sum(counts, rows[at], counts.shape[1]) >= np.float32(tally.min_count)
+        words += bool(row_sum(counts, rows[at], counts.shape[1]) >= np.float32(tally.min_count))
     for column in range(len(scores)):
         scores[column] = by_class[_LOG_PRIOR, column]
     for first in range(0, words, _FACTORS_PER_LOG):

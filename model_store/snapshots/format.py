@@ -147,7 +147,7 @@ def _check(state: State) -> None:
     _require(state.spellings.decode().count("\n") == are_words(state.keys).sum(), "words")
     _require(state.recent_keys.shape == state.recent_labels.shape == (recent,), "recent ids")
     _require(recent <= REMEMBERED_IDS and bool((state.recent_labels < classes).all()), "recent ids")
-    _require(state.combiner is not None and bool(np.isfinite(state.combiner).all()), "combiner")
+    _require(state.combiner is not None and bool((abs(state.combiner) < 1e5).all()), "combiner")
     progress = asdict(state.progress).values()
     _require(all(isinstance(count, int) and 0 <= count < 2**62 for count in progress), "progress")
     _require((state.progress.applied > 0) == state.examples.any(), "progress")

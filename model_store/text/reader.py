@@ -14,9 +14,9 @@ from model_store.text.features import all_families, words_only
 from model_store.text.repeats import without_repeats
 from model_store.text.tokens import Tokens
 
-# Small enough for a chunk's tokens and keys to stay in the processor's cache.
-_CHUNK_TEXTS = 500
-_CHUNK_CHARACTERS = 150_000
+# Large enough to spread the cost of each call, small enough to stay in the processor's cache.
+_CHUNK_TEXTS = 1000
+_CHUNK_CHARACTERS = 250_000
 
 
 class Reading(NamedTuple):
