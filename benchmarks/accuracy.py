@@ -47,7 +47,7 @@ def macro_f1(actual, predicted):
     return 100 * f1_score(actual, predicted, average="macro")
 
 
-def tested(model, train, test):
+def score_on(model, train, test):
     model.learn(train)
     return macro_f1(test.labels, model.classify(test.texts))
 
@@ -77,10 +77,10 @@ def print_test_splits(peers):
     for name in SPLIT_SETS:
         train, test = load(name), load(name, "test")
         ours = [Tallybird(), Tallybird(lexicon="none"), Tallybird(preset="plain")]
-        standard, no_lexicon, plain = (tested(model, train, test) for model in ours)
+        standard, no_lexicon, plain = (score_on(model, train, test) for model in ours)
         error = max(calibration_error(model, test) for model in ours[:2])
         theirs = [
-            max(tested(model, train, test) for model in set_ups(set(train.labels)))
+            max(score_on(model, train, test) for model in set_ups(set(train.labels)))
             for set_ups in peers.values()
         ]
         print_row(name, standard, f"{error:.3f}", no_lexicon, plain, *theirs)
@@ -111,7 +111,7 @@ def print_few_labels():
         for size in FEW_LABELS:
             samples = [sample(train, size, seed) for seed in range(SHUFFLES)]
             means = [
-                np.mean([tested(Tallybird(**settings), few, test) for few in samples])
+                np.mean([score_on(Tallybird(**settings), few, test) for few in samples])
                 for settings in (standard, {"preset": "plain"})
             ]
             cells.append("{:.1f} / {:.1f}".format(*means))

@@ -1,0 +1,22 @@
+import random
+
+import numpy as np
+
+from model_store.counting.recent import RecentLabels
+from model_store.counting.tally import NO_CLASS
+
+SIZE = 50
+
+
+def test_it_remembers_exactly_the_last_ids_also_across_copies():
+    rng, oracle = random.Random(0), {}
+    recent = RecentLabels(np.zeros(0, np.uint64), np.zeros(0, np.uint8), SIZE)
+    for turn in range(600):
+        id_, text, label = str(rng.randrange(45)), rng.choice("xy"), rng.randrange(3)
+        (old,) = recent.exchange([id_], [text], np.array([label]))
+        assert old == oracle.get((id_, text), NO_CLASS)
+        oracle[id_, text] = label
+        if len(oracle) > SIZE:
+            del oracle[next(iter(oracle))]
+        if turn % 37 == 0:
+            recent = RecentLabels(*recent.oldest_first(), SIZE)

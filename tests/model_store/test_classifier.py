@@ -1,0 +1,55 @@
+import doctest
+import pickle
+
+import numpy as np
+import pytest
+
+from model_store import Classifier, classifier
+from model_store.errors import TallybirdError
+
+TEXTS, LABELS = ["a lovely day", "late again", "lovely staff"], ["good", "bad", "good"]
+
+
+def test_the_example_in_the_docstring_runs():
+    failed, attempted = doctest.testmod(classifier)
+    assert attempted > failed == 0
+
+
+def test_it_takes_any_iterables_of_strings():
+    model = Classifier("plain").partial_fit(np.array(TEXTS), iter(LABELS))
+    assert model.classes_ == ["good", "bad"]
+    assert model.predict(("late", "lovely")) == ["bad", "good"]
+    assert model.predict([]) == []
+
+
+def test_it_comes_back_from_a_folder_a_file_and_a_pickle(tmp_path):
+    model = Classifier(alpha=2).partial_fit(TEXTS, LABELS)
+    path = model.save(str(tmp_path / "new"))
+    copies = Classifier.load(path.parent), Classifier.load(path), pickle.loads(pickle.dumps(model))
+    expected = model.partial_fit(["more"], ["bad"]).predict_proba(TEXTS).tolist()
+    for copy in copies:
+        assert copy.partial_fit(["more"], ["bad"]).predict_proba(TEXTS).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda model: model.predict(["hi"]), "call partial_fit first"),
+        (lambda model: model.partial_fit("text", "good"), "put it in a list"),
+        (lambda model: model.partial_fit(TEXTS, LABELS[:2]), "3 texts and 2 labels"),
+        (lambda model: model.partial_fit(TEXTS, [1, 0, 1]), r"labels\[0\] is 1"),
+        (lambda model: model.partial_fit(["a", float("nan")], ["a", "b"]), r"texts\[1\] is nan"),
+    ],
+)
+def test_a_mistake_is_named_and_teaches_nothing(mistake, message):
+    model = Classifier("plain")
+    with pytest.raises(TallybirdError, match=message):
+        mistake(model)
+    assert model.classes_ == []
+
+
+def test_a_label_outside_the_classes_is_not_passed_over_in_silence():
+    model = Classifier("plain", classes=["good"])
+    with pytest.raises(TallybirdError, match="index 1, is labelled 'bad'"):
+        model.partial_fit(TEXTS, LABELS)
+    assert model.model.version == 2
