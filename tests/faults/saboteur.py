@@ -16,6 +16,7 @@ from worker.cli import main
 from worker.clients import kafka_python, librdkafka
 from worker.journal.ledger import Ledger
 from worker.journal.topic import Journal
+from worker.messages.encoder import Encoder
 from worker.stream.follower import Follower
 from worker.stream.intake import Intake
 from worker.stream.outlet import Outlet
@@ -86,8 +87,9 @@ def remove_fencing():
 if __name__ == "__main__":
     wire(Intake, "poll", after="polled", when=len)
     wire(Follower, "append", after="appended")
-    wire(Follower, "predict", before="folded")
-    wire(Outlet, "commit", before="classified", after="committed")
+    wire(Follower, "classify", before="folded")
+    wire(Encoder, "encode", after="classified")
+    wire(Outlet, "commit", after="committed")
     librdkafka.Producer = WirableProducer
     for producer in (KafkaProducer, WirableProducer):
         wire(producer, "send_offsets_to_transaction", before="sent", after="offsets-sent")

@@ -44,7 +44,6 @@ def run(
     """
     stopping = _stop_on_signals()
     from model_store.snapshots.store import Store
-
     from worker.messages.encoder import Encoder
     from worker.stream.worker import Worker
 

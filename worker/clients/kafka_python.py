@@ -170,18 +170,7 @@ class Writer(base.Writer):
 
     @failures()
     def send(self, messages: Outgoing) -> None:
-        headers: Iterable[Any] = repeat(None)
-        if messages.headers is not None:
-            # kafka-python cannot write a null header value.
-            headers = [[(k, v or b"") for k, v in pairs or ()] for pairs in messages.headers]
-        columns = messages.values, messages.keys, headers, repeat(None)
-        times = messages.times or repeat(None)
-        results = list(map(self._producer.send, repeat(messages.topic), *columns, times))
-        self._producer.flush(TIMEOUT_SECONDS)
-        # flush() only logs a failed send, and the transaction would stay committable.
-        for result in results:
-            if not result.succeeded():
-                result.get(TIMEOUT_SECONDS)
+        self._deliver([messages])
 
     @failures()
     def commit(
@@ -189,11 +178,23 @@ class Writer(base.Writer):
     ) -> None:
         positions = {TopicPartition(*p): OffsetAndMetadata(offset) for p, offset in offsets.items()}
         self._producer.begin_transaction()
-        for messages in outputs:
-            self.send(messages)
+        self._deliver(outputs)
         _bounded(lambda: self._producer.send_offsets_to_transaction(positions, membership))
         _bounded(self._producer.commit_transaction)
 
     def close(self) -> None:
         with suppress(KafkaError, OSError):
             self._producer.close(timeout=0)
+
+    def _deliver(self, outputs: Iterable[Outgoing]) -> None:
+        results: list[Any] = []
+        for topic, keys, values, headers, times in outputs:
+            # kafka-python cannot write a null header value.
+            filled = [[(name, v or b"") for name, v in pairs or ()] for pairs in headers or ()]
+            optional = filled or repeat(None), repeat(None), times or repeat(None)
+            results += map(self._producer.send, repeat(topic), values, keys, *optional)
+        self._producer.flush(TIMEOUT_SECONDS)
+        # flush() only logs a failed send, and the transaction would stay committable.
+        for result in results:
+            if not result.succeeded():
+                result.get(TIMEOUT_SECONDS)

@@ -70,7 +70,8 @@ class Reader(base.Reader):
                 "check.crcs": True,
                 "fetch.wait.max.ms": 100,
                 "fetch.queue.backoff.ms": 10,
-                "queued.max.messages.kbytes": 32 << 10,
+                "queued.min.messages": 40_000,
+                "queued.max.messages.kbytes": 16 << 10,
             }
         )
 
@@ -158,7 +159,7 @@ class Writer(base.Writer):
             "message.max.bytes": max_bytes,
             "batch.size": max_bytes // 2,
             # Every write ends in a flush, which bounds the queue and cuts lingering short.
-            "linger.ms": 50,
+            "linger.ms": 10,
             "queue.buffering.max.messages": 0,
         }
         if transactional_id:

@@ -1,9 +1,9 @@
 """Decoded messages, held as columns so that a batch costs no Python call per message."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, repeat
-from operator import not_
+from operator import itemgetter, not_
 from typing import Any, Self
 
 
@@ -31,17 +31,13 @@ class Rows:
     def __len__(self) -> int:
         return len(self.texts)
 
+    def pieces(self, size: int) -> list[Self]:
+        spans = [slice(start, start + size) for start in range(0, len(self), size)]
+        return [self._with_columns(itemgetter(span)) for span in spans]
+
     def select(self, mask: Sequence[object]) -> Self:
         """The rows whose entry in `mask` is true."""
-        return replace(
-            self,
-            positions=list(compress(self.positions, mask)),
-            ids=list(compress(self.ids, mask)),
-            texts=list(compress(self.texts, mask)),
-            labels=list(compress(self.labels, mask)),
-            groups=self.groups and list(compress(self.groups, mask)),
-            kept=self.kept and list(compress(self.kept, mask)),
-        )
+        return self._with_columns(lambda column: list(compress(column, mask)))
 
     def without(self, indexes: Collection[int]) -> Self:
         if not indexes:
@@ -63,3 +59,14 @@ class Rows:
         """FILENAME:ROW for each row of a file."""
         file = self.file
         return [f"{file}:{row}" for row in self.positions]
+
+    def _with_columns(self, change: Callable[[Any], Any]) -> Self:
+        return replace(
+            self,
+            positions=change(self.positions),
+            ids=change(self.ids),
+            texts=change(self.texts),
+            labels=change(self.labels),
+            groups=self.groups and change(self.groups),
+            kept=self.kept and change(self.kept),
+        )

@@ -16,7 +16,9 @@ T = TypeVar("T")
 
 def pick(column: list[T], rows: Rows) -> list[T]:
     """The entries of a batch's column that belong to these rows."""
-    return column if len(rows) == len(column) else list(map(column.__getitem__, rows.positions))
+    if isinstance(positions := rows.positions, range):
+        return column[positions.start : positions.stop]
+    return list(map(column.__getitem__, positions))
 
 
 class Batch:
@@ -30,6 +32,7 @@ class Batch:
         self.values = list(chain.from_iterable(run.values for run in runs))
         self.headers = list(chain.from_iterable(run.headers for run in runs))
         self.times = np.fromiter(chain.from_iterable(run.times for run in runs), np.int64)
+        self.has_headers = any(self.headers)
         self._runs = runs
         self._topic_ids = topic_ids
 

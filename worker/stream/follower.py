@@ -1,14 +1,17 @@
-"""Steps 2 and 3: a running worker's writes to the journal, and its fold."""
+"""Steps 2 to 4: a running worker's hold on the journal and on the model that follows it."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 
 from model_store.predictions import Predictions
 from worker.journal.records import Labelled
 from worker.journal.replica import Replica
 from worker.journal.topic import Journal
+from worker.messages.rows import Rows
 
 _KEEP_ALIVE_SECONDS = 1.0
+_PIECE_TWEETS = 1000
 
 
 class Follower:
@@ -21,6 +24,7 @@ class Follower:
         self._replica = replica
         self._on_progress = on_progress
         self._tail = journal.tail(replica.ledger.position)
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="classify")
 
     def append(self, labelled: Labelled) -> dict[int, Labelled]:
         """The records written, by offset."""
@@ -46,9 +50,16 @@ class Follower:
                 keep_alive()
                 kept_alive = time.monotonic()
 
-    def predict(self, texts: Sequence[str]) -> Predictions:
-        with self._replica.lock:
-            return self._replica.model.predict(texts)
+    def classify(self, tweets: Rows) -> Iterator[tuple[Rows, Predictions]]:
+        """In pieces, on another thread, so that each is sent while the next is classified."""
+        pieces = tweets.pieces(_PIECE_TWEETS)
+        run = self._thread.map if len(pieces) > 1 else map
+        return zip(pieces, run(self._predict, pieces), strict=True)
 
     def close(self) -> None:
+        self._thread.shutdown(cancel_futures=True)
         self._tail.close()
+
+    def _predict(self, tweets: Rows) -> Predictions:
+        with self._replica.lock:
+            return self._replica.model.predict(tweets.texts)

@@ -14,7 +14,7 @@ from worker.stream.lane import Lane
 # Large enough to make a transaction's cost vanish, small enough to finish well within its timeout.
 BATCH_MESSAGES = 20_000
 BATCH_BYTES = 16 << 20
-_WAITING_MESSAGES = 6 * BATCH_MESSAGES
+_WAITING_MESSAGES = 4 * BATCH_MESSAGES
 _WAITING_BYTES = 4 * BATCH_BYTES
 _POLL_SECONDS = 0.25
 _IDLE_SURVEY_SECONDS = 1.0

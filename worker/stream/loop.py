@@ -4,9 +4,7 @@ import time
 from dataclasses import dataclass
 
 from worker.messages.decoder import Decoder
-from worker.messages.encoder import Encoder
 from worker.monitoring.monitor import Monitor
-from worker.stream.batch import pick
 from worker.stream.follower import Follower
 from worker.stream.intake import Intake
 from worker.stream.outlet import Outlet
@@ -17,7 +15,6 @@ class Loop:
     intake: Intake
     decoder: Decoder
     follower: Follower
-    encoder: Encoder
     outlet: Outlet
     monitor: Monitor
 
@@ -38,18 +35,18 @@ class Loop:
             return
 
         # 4. Classify.
-        predictions = self.follower.predict(tweets.texts)
-        values = self.encoder.encode(tweets, predictions, pick(batch.sources, tweets))
+        classified = self.follower.classify(tweets)
 
         # 5. Commit predictions, dead letters and offsets together.
-        committed = self.outlet.commit(batch, tweets, values, decoded.failures)
+        committed = self.outlet.commit(batch, classified, decoded.failures)
 
-        self.monitor.predicted(predictions, tweets.groups)
+        for predictions, groups in committed.predictions:
+            self.monitor.predicted(predictions, groups)
         self.monitor.batch(
             labelled=len(examples),
-            classified=committed.predictions,
+            classified=committed.classified,
             skipped=decoded.skipped,
-            dead_letters=committed.dead_letters,
+            dead_letters=len(committed.failures),
             seconds=time.monotonic() - started,
             input_times_ms=batch.times,
         )

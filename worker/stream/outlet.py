@@ -1,12 +1,17 @@
 """Step 5: predictions, dead letters and input offsets, in one transaction."""
 
 import time
-from collections.abc import Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from operator import attrgetter
+from typing import TypeVar
 
+from model_store.predictions import Predictions
 from worker.clients.base import Headers, Outgoing, Writer
-from worker.messages.decoder import Failure
+from worker.messages.encoder import Encoder
+from worker.messages.refusals import Code, Failure
 from worker.messages.rows import Rows
+from worker.options import Topics
 from worker.stream.batch import Batch, pick
 
 # Room for a record's framing and a dead letter's own headers.
@@ -19,38 +24,59 @@ _FURTHEST_AHEAD_MS = 30 * 60 * 1000
 T = TypeVar("T")
 
 
-class Committed(NamedTuple):
-    predictions: int
-    dead_letters: int
+@dataclass
+class Committed:
+    failures: list[Failure]
+    predictions: list[tuple[Predictions, Sequence[str | None] | None]] = field(default_factory=list)
+    """Each piece's, with its groups."""
+    classified: int = 0
 
 
 class Outlet:
-    def __init__(self, writer: Writer, output: str, dead_letters: str, max_bytes: int) -> None:
+    def __init__(self, writer: Writer, encoder: Encoder, topics: Topics, max_bytes: int) -> None:
         self._writer = writer
-        self._output = output
-        self._dead_letters = dead_letters
+        self._encoder = encoder
+        self._topics = topics
         self._room = max_bytes - _MARGIN_BYTES
 
     def commit(
-        self, batch: Batch, tweets: Rows, values: Sequence[bytes], failures: Sequence[Failure]
+        self,
+        batch: Batch,
+        classified: Iterable[tuple[Rows, Predictions]],
+        failures: Sequence[Failure],
     ) -> Committed:
-        """`values` are the tweets' encoded predictions."""
-        keys = [
-            identity.encode() if key is None and identity is not None else key
-            for key, identity in zip(pick(batch.keys, tweets), tweets.ids, strict=True)
-        ]
-        headers = pick(batch.headers, tweets) if any(batch.headers) else None
+        result = Committed(list(failures))
+
+        def outputs() -> Iterator[Outgoing]:
+            for tweets, predictions in classified:
+                messages = self._messages(batch, tweets, predictions, result.failures)
+                result.predictions.append((predictions, tweets.groups))
+                result.classified += len(messages.values)
+                yield messages
+            if result.failures:
+                yield self._letters(batch, sorted(result.failures, key=attrgetter("position")))
+
+        self._writer.commit(outputs(), batch.next_offsets(), batch.membership)
+        return result
+
+    def _messages(
+        self, batch: Batch, tweets: Rows, predictions: Predictions, failures: list[Failure]
+    ) -> Outgoing:
+        """Predictions too large for the topic are added to `failures` instead."""
+        values = self._encoder.encode(tweets, predictions, pick(batch.sources, tweets))
+        keys = pick(batch.keys, tweets)
+        if None in keys:
+            keys = [
+                identity.encode() if key is None and identity is not None else key
+                for key, identity in zip(keys, tweets.ids, strict=True)
+            ]
+        headers = pick(batch.headers, tweets) if batch.has_headers else None
         if too_large := self._too_large(keys, values, headers):
             cause = f"with its key and headers the prediction exceeds {self._room} bytes"
-            oversized = [Failure(tweets.positions[row], "too_large", cause) for row in too_large]
-            failures = [*failures, *oversized]
+            failures += [Failure(tweets.positions[row], Code.TOO_LARGE, cause) for row in too_large]
             keys, values = _without(keys, too_large), _without(values, too_large)
             headers = headers and _without(headers, too_large)
-        outputs = [Outgoing(self._output, keys, values, headers)]
-        if failures:
-            outputs.append(self._letters(batch, sorted(failures, key=lambda each: each.position)))
-        self._writer.commit(outputs, batch.next_offsets(), batch.membership)
-        return Committed(len(values), len(failures))
+        return Outgoing(self._topics.output, keys, values, headers)
 
     def _too_large(
         self,
@@ -84,7 +110,7 @@ class Outlet:
             values.append(value)
             headers.append(original + added)
             times.append(min(max(0, int(batch.times[at])), latest))
-        return Outgoing(self._dead_letters, keys, values, headers, times)
+        return Outgoing(self._topics.dead_letter_topic, keys, values, headers, times)
 
 
 def _size(key: bytes | None, value: bytes, headers: Headers | None) -> int:

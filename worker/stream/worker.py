@@ -133,8 +133,7 @@ class Worker:
             Intake(cluster, reader, topic_ids, journal.partition, self._monitor.input_expired),
             Decoder(self.fields, lambda label: replica.model.settings.admits(label)),
             follower,
-            self.encoder,
-            Outlet(writer, topics.output, topics.dead_letter_topic, max_bytes),
+            Outlet(writer, self.encoder, topics, max_bytes),
             self._monitor,
         )
 

@@ -1,0 +1,98 @@
+"""Kafka to Kafka, beside the peers, on one real broker: python -m benchmarks.stream
+
+Each contender drains the same backlog. Its rate is the slope of its group's committed offsets,
+from the first commit on, so start-up is left out. Rounds alternate between the contenders.
+"""
+
+import argparse
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from confluent_kafka import Consumer
+
+from benchmarks.traffic import corona_model, kafka, messages
+from tests.support import wait_until
+
+QUIX_PYTHON = Path(sys.prefix) / "quix" / "bin" / "python"
+LONGEST_SECONDS = 8
+# The client and share of labelled messages, and the peers to compare with.
+RACES = {
+    ("librdkafka", 0.0): ["fasttext_loop", "librdkafka_copy"],
+    ("librdkafka", 0.1): ["vowpal_wabbit_loop", "quix_river"],
+    ("librdkafka", 1.0): ["vowpal_wabbit_loop", "quix_river"],
+    ("kafka-python", 0.0): ["kafka_python_copy"],
+}
+
+
+def drain_rate(pipeline, source, count):
+    consumer = Consumer(
+        pipeline.config | {"group.id": pipeline.group, "isolation.level": "read_uncommitted"}
+    )
+    partitions = pipeline.partitions(source)
+
+    def progress():
+        return sum(max(0, each.offset) for each in consumer.committed(partitions, 30))
+
+    first = last = (wait_until(progress, seconds=300), time.monotonic())
+    while last[0] < count and last[1] - first[1] < LONGEST_SECONDS:
+        last = (
+            wait_until(lambda done=last[0]: (now := progress()) > done and now),
+            time.monotonic(),
+        )
+    consumer.close()
+    return (last[0] - first[0]) / (last[1] - first[1])
+
+
+def race(pipeline, contender, source, count):
+    pipeline.create(pipeline.output, 6)
+    if contender == "tallybird":
+        process = pipeline.launch("--input", source).process
+    else:
+        python = QUIX_PYTHON if contender == "quix_river" else sys.executable
+        where = [pipeline.address, pipeline.group, source, pipeline.output]
+        command = [python, "-m", "benchmarks.stream_peers", contender, *where]
+        process = subprocess.Popen(command, stderr=subprocess.DEVNULL)
+    try:
+        return drain_rate(pipeline, source, count)
+    finally:
+        process.kill()
+        process.wait()
+        pipeline.delete(pipeline.output)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--messages", type=int, default=1_500_000)
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    model, sources = corona_model(), {}
+    print("| client | labelled | Tallybird /s | peer | peer /s | ratio (range) |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    with kafka() as new_pipeline:
+        for (client, share), peers in RACES.items():
+            if share not in sources:
+                feed = new_pipeline()
+                feed.create(feed.input, 6)
+                feed.produce(messages(options.messages, share))
+                sources[share] = feed.input
+            rates = {name: [] for name in ["tallybird", *peers]}
+            for _ in range(options.rounds):
+                for name, measured in rates.items():
+                    pipeline = new_pipeline(client, model if name == "tallybird" else None)
+                    measured.append(race(pipeline, name, sources[share], options.messages))
+            ours = rates.pop("tallybird")
+            for name, theirs in rates.items():
+                ratios = [a / b for a, b in zip(ours, theirs, strict=True)]
+                print(
+                    f"| {client} | {share:.0%} | {statistics.median(ours):,.0f} | {name} "
+                    f"| {statistics.median(theirs):,.0f} | {statistics.median(ratios):.2f} "
+                    f"({min(ratios):.2f}–{max(ratios):.2f}) |",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    main()
