@@ -159,7 +159,7 @@ def recovery_rows(shuffles):
 def simulated_rows(millions):
     """A model that never changes, for far longer than any data set lasts."""
     yield "classes", "accuracy", "labels", "false alarms"
-    for classes, accuracy in ((2, 0.6), (5, 0.6), (5, 0.95), (50, 0.8)):
+    for classes, accuracy in ((2, 0.6), (5, 0.6), (5, 0.95), (3, 0.99), (50, 0.8)):
         random, scoreboard, size = np.random.default_rng(classes), Scoreboard(), 1_000_000
         shares = 1 / np.arange(1, classes + 1)
         for million in range(millions):

@@ -16,6 +16,7 @@ REVIEW_EVERY = 100
 ACCEPT_AFTER = 20_000
 
 # Each test looks for the odds of a mistake to be multiplied by this much.
+COLLAPSE_ODDS = 20.0
 SUDDEN_ODDS = 2.5
 SLOW_ODDS = 1.12
 # The running accuracy is an estimate; this many more mistakes make up for its noise.
@@ -35,6 +36,7 @@ DETECTOR = np.dtype(
         ("stretches", "<i8"),
         ("running_size", "<f8"),
         ("running_correct", "<f8"),
+        ("collapse", CUSUM),
         ("sudden", CUSUM),
         ("slow", CUSUM),
         ("alarm", "<i8"),
@@ -58,10 +60,12 @@ def observe(detector: Record, actual: int, predicted: int, version: int) -> None
     count(detector.stretch, actual, predicted, 1)
     detector.running_size = detector.running_size * (1 - 1 / RUNNING_LABELS) + 1
     detector.running_correct = detector.running_correct * (1 - 1 / RUNNING_LABELS) + hit
-    if weigh(detector.sudden, hit, version):
-        detector.alarm, detector.alarm_onset = ACCURACY, detector.sudden.onset
-        detector.slow.evidence = 0.0
-    elif weigh(detector.slow, hit, version):
+    for test in (detector.collapse, detector.sudden):
+        if weigh(test, hit, version):
+            detector.alarm, detector.alarm_onset = ACCURACY, test.onset
+            detector.slow.evidence = 0.0
+            return
+    if weigh(detector.slow, hit, version):
         detector.alarm, detector.alarm_onset = ACCURACY, detector.slow.onset
 
 
@@ -88,6 +92,7 @@ def _move_baselines(detector: Record) -> None:
     """Not while a test is suspicious: a drop must not lower the bar that it is judged by."""
     if not is_suspicious(detector.sudden):
         running = (detector.running_correct - BENEFIT_OF_DOUBT) / detector.running_size
+        aim(detector.collapse, running, COLLAPSE_ODDS)
         aim(detector.sudden, running, SUDDEN_ODDS)
         if not is_suspicious(detector.slow) and _stretch_deserves_to_be_reference(detector):
             overwrite(detector.reference, detector.stretch, 1)
@@ -140,6 +145,6 @@ def _has_recovered(detector: Record) -> bool:
 @step
 def _end_alarm(detector: Record) -> None:
     detector.alarm, detector.labels_in_alarm = QUIET, 0
-    detector.sudden.evidence = detector.slow.evidence = 0.0
+    detector.collapse.evidence = detector.sudden.evidence = detector.slow.evidence = 0.0
     detector.running_size, detector.running_correct = detector.recent.size, detector.recent.correct
     overwrite(detector.stretch, detector.stretch, 0)

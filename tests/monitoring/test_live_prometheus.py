@@ -1,10 +1,12 @@
 """A real Prometheus, with the shipped rules, scrapes two real workers."""
 
 import json
+import random
 import subprocess
 import urllib.parse
 import urllib.request
 from contextlib import contextmanager
+from functools import partial
 
 import yaml
 
@@ -62,8 +64,8 @@ def test_the_dashboard_has_data_and_the_drift_alert_fires(pipeline, tmp_path):
         assert query("job:tallybird_extra_fingerprints:max") == [0]
         assert query('ALERTS{alertstate="firing"}') == []
 
-        swap = {"good": "bad", "bad": "good", "fine": "fine"}
-        pipeline.produce([m | {"label": swap[m["label"]]} for m in labelled(300, start=3_000)])
+        noise = partial(random.Random(0).choice, ["good", "bad", "fine"])
+        pipeline.produce([message | {"label": noise()} for message in labelled(300, start=3_000)])
         wait_until(lambda: query('ALERTS{alertname="TallybirdDrift", alertstate="firing"}') == [1])
         (annotation,) = DASHBOARD["annotations"]["list"]
         assert query(f"max_over_time(({annotation['expr']})[1m:500ms])") == [1]

@@ -39,6 +39,14 @@ def test_a_drop_is_caught_after_only_three_hundred_labels():
     assert stream.play(100, 0.1).drifting
 
 
+@pytest.mark.parametrize(("mistakes", "alarms"), [(3, 0), (6, 1)])
+def test_a_short_burst_of_mistakes_by_a_flawless_model_raises_an_alarm(mistakes, alarms):
+    stream = Stream()
+    stream.play(3_000, 1.0)
+    stream.play(mistakes, 0.0)
+    assert stream.play(500, 1.0).alarm_count == alarms
+
+
 def test_very_slow_decay_does_not_hide_in_the_reference():
     accuracy = np.linspace(0.8, 0.6, 2_000_000)
     alarms = Stream().play(len(accuracy), accuracy).alarms()
@@ -59,8 +67,9 @@ def test_a_mistyped_label_does_not_swing_the_f1(typos):
     stream = Stream(shares=(0.4, 0.3, 0.3))
     before = stream.play(10_000, 0.7).windows()["recent"].macro_f1
     stream.classes.append("typo")
-    stream.record([3] * typos, [0] * typos)
-    report = stream.play(100, 0.7)
+    for _ in range(typos):
+        stream.record([3], [0])
+        report = stream.play(100 // typos, 0.7)
     assert report.windows()["recent"].macro_f1 == pytest.approx(before, abs=0.025)
     assert report.alarm_count == 0
 
