@@ -10,6 +10,7 @@ import psutil
 
 from benchmarks.traffic import corona_model, kafka, messages, write_messages
 from model_store.settings import Settings
+from tests.faults.harness import SABOTEUR
 from tests.pipeline import CLIENTS, unlabelled
 from tests.support import wait_until
 
@@ -64,15 +65,15 @@ def footprint(pipeline):
 
 
 def recovery(pipeline):
-    """Kill one of two workers under traffic; time until every partition has an answer again."""
-    victim, survivor = pipeline.start(), pipeline.start(store="second")
+    """Kill one of two workers inside a transaction; time until readers have every prediction."""
+    tripwire = pipeline.folder / "tripwire"
+    tripwire.write_text("kill offsets-sent")
+    pipeline.environment |= {"TRIPWIRE": str(tripwire), "ARMED": "1"}
+    victim, survivor = pipeline.start(program=SABOTEUR), pipeline.start(store="second")
     wait_until(lambda: "Assigned" in survivor.log)
-    pipeline.produce(unlabelled(60_000))
-    victim.kill()
-    killed = time.monotonic()
-    pipeline.produce(unlabelled(100, start=60_000))
-    pipeline.wait_for(pipeline.output, 60_100)
-    return f"{time.monotonic() - killed:.1f} s"
+    pipeline.produce(unlabelled(1000))
+    victim.process.wait()
+    return f"{timed(pipeline.wait_for, pipeline.output, 1000):.1f} s"
 
 
 def growth(pipeline, labels):

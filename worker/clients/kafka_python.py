@@ -10,7 +10,7 @@ from operator import attrgetter
 from typing import Any
 
 from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, TopicPartition
-from kafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.errors import KafkaError
 from kafka.structs import OffsetAndMetadata
 
@@ -45,6 +45,13 @@ def _bounded(call: Callable[[], object]) -> None:
     outcome.result(TIMEOUT_SECONDS)
 
 
+def _client_that_creates_no_topics(**config: Any) -> Any:
+    """kafka-python 3.0 accepts `allow_auto_create_topics` but does not pass it on."""
+    client = KafkaConsumer.DEFAULT_CONFIG["kafka_client"](**config)
+    client.cluster.config["allow_auto_create_topics"] = False
+    return client
+
+
 class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
     """Runs on the client's I/O loop, where nothing may block."""
 
@@ -68,8 +75,9 @@ class Reader(base.Reader):
             isolation_level="read_committed",
             enable_auto_commit=False,
             auto_offset_reset="earliest" if in_group else "none",
-            allow_auto_create_topics=False,
-            partition_assignment_strategy=[RoundRobinPartitionAssignor],
+            kafka_client=_client_that_creates_no_topics,
+            # The round-robin one crashes while members differ in their topics.
+            partition_assignment_strategy=[RangePartitionAssignor],
             session_timeout_ms=int(properties["session.timeout.ms"]),
             heartbeat_interval_ms=int(properties["heartbeat.interval.ms"]),
             max_poll_interval_ms=int(properties["max.poll.interval.ms"]),
@@ -144,7 +152,7 @@ class Writer(base.Writer):
             transactional_id=transactional_id,
             transaction_timeout_ms=int(properties["transaction.timeout.ms"]),
             enable_idempotence=True,
-            allow_auto_create_topics=False,
+            kafka_client=_client_that_creates_no_topics,
             compression_type=None if compression == "none" else compression,
             max_request_size=max_bytes,
             batch_size=max_bytes // 4,

@@ -62,7 +62,7 @@ class Reader(base.Reader):
                 # Required even outside the group, and checked against the user's permissions.
                 "group.id": group,
                 "group.protocol": "classic",
-                "partition.assignment.strategy": "roundrobin",
+                "partition.assignment.strategy": "range",
                 "isolation.level": "read_committed",
                 "enable.auto.commit": False,
                 "enable.auto.offset.store": False,

@@ -58,7 +58,7 @@ class Broker:
         self.address = f"127.0.0.1:{self.port}"
         self.log_file = self.folder / "kafka.log"
         self._overrides = overrides or {}
-        self._process: subprocess.Popen[bytes] | None = None
+        self.process: subprocess.Popen[bytes] | None = None
 
     def __enter__(self) -> Self:
         self.start()
@@ -69,7 +69,7 @@ class Broker:
 
     @property
     def running(self) -> bool:
-        return self._process is not None and self._process.poll() is None
+        return self.process is not None and self.process.poll() is None
 
     def start(self) -> None:
         """Return once the broker accepts clients."""
@@ -93,14 +93,14 @@ class Broker:
             raise
 
     def stop(self, *, abruptly: bool = False) -> None:
-        if self._process is None:
+        if self.process is None:
             return
-        self._process.send_signal(signal.SIGKILL if abruptly else signal.SIGTERM)
+        self.process.send_signal(signal.SIGKILL if abruptly else signal.SIGTERM)
         try:
-            self._process.wait(_STOP_SECONDS)
+            self.process.wait(_STOP_SECONDS)
         except subprocess.TimeoutExpired:
-            self._process.kill()
-            self._process.wait()
+            self.process.kill()
+            self.process.wait()
 
     def _format(self) -> None:
         cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
@@ -126,15 +126,13 @@ class Broker:
 
     def _launch(self, *arguments: str) -> subprocess.Popen[bytes]:
         with self.log_file.open("wb") as output:
-            self._process = subprocess.Popen(
+            self.process = subprocess.Popen(
                 [*_java_command(), *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
-                # Ctrl-C must reach the clients first, so that they can leave in good order.
-                start_new_session=True,
             )
-        return self._process
+        return self.process
 
     def _logs(self, phrase: bytes, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
@@ -154,7 +152,6 @@ class Broker:
             "listeners": f"PLAINTEXT://{self.address}",
             "log.dirs": (self.folder / "data").as_posix(),
             "num.partitions": "6",
-            "auto.create.topics.enable": "false",
             "group.initial.rebalance.delay.ms": "0",
             "offsets.topic.num.partitions": "1",
             "offsets.topic.replication.factor": "1",

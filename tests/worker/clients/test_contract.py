@@ -1,25 +1,33 @@
 """One contract for both clients, against the real broker."""
 
+import signal
 import time
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from types import SimpleNamespace
 
 import pytest
-from confluent_kafka import murmur2
+from confluent_kafka import Consumer, murmur2
 
 from tests.support import wait_until
+from worker.clients import kafka_python, librdkafka
 from worker.clients.base import KafkaFailureError, Outgoing, Partition
 from worker.clients.cluster import Cluster
 from worker.options import Connection
+from worker.stream.intake import Intake
 
 
 @pytest.fixture
-def kafka(pipeline, client, tmp_path):
-    """Clients that are closed afterwards, and evicted after two seconds without a poll."""
+def timeouts():
+    return ""
+
+
+@pytest.fixture
+def kafka(pipeline, client, tmp_path, timeouts):
+    """Clients that are closed afterwards."""
     pipeline.create(pipeline.input)
     pipeline.create(pipeline.output)
     config = tmp_path / "kafka.properties"
-    config.write_text("session.timeout.ms=2000\nmax.poll.interval.ms=2000\n")
+    config.write_text(timeouts)
     connection = Connection(brokers=pipeline.address, client=client, kafka_config=config)
     with ExitStack() as stack:
         cluster = stack.enter_context(Cluster(connection, pipeline.group))
@@ -45,10 +53,19 @@ def kafka(pipeline, client, tmp_path):
         )
 
 
+@contextmanager
+def short_timeouts():
+    with pytest.MonkeyPatch.context() as patch:
+        for adapter in (kafka_python, librdkafka):
+            patch.setattr(adapter, "TIMEOUT_SECONDS", 2)
+        patch.setattr(kafka_python, "_TIMEOUT_MS", 2000)
+        yield
+
+
 def joined(*readers):
     def all_assigned():
         for reader in readers:
-            reader.poll(1, 0.01)
+            reader.poll(1, 0)
         return all(reader.assignment is not None for reader in readers)
 
     wait_until(all_assigned)
@@ -151,6 +168,7 @@ def test_outputs_and_offsets_commit_together(kafka, pipeline):
     assert [message.value() for message in pipeline.wait_for(pipeline.output, 2)] == [b"a", b"b"]
 
 
+@pytest.mark.parametrize("timeouts", ["session.timeout.ms=2000\nmax.poll.interval.ms=2000"])
 def test_a_member_evicted_for_a_slow_poll_cannot_commit(kafka, pipeline):
     reader, writer = joined(kafka.member()), kafka.writer(pipeline.group)
     polled_under = reader.membership()
@@ -213,3 +231,44 @@ def test_a_recreated_topic_has_a_new_id(kafka, pipeline):
     after = kafka.cluster.topics([pipeline.input])[pipeline.input].id
     assert len(after) == 16
     assert after != before
+
+
+def test_no_client_creates_a_topic_by_accident(kafka, pipeline):
+    with short_timeouts(), pytest.raises(KafkaFailureError):
+        kafka.writer().send(Outgoing(f"{pipeline.group}.typo", [None], [b"x"]))
+    assert not pipeline.partitions(f"{pipeline.group}.typo")
+
+
+@pytest.mark.parametrize("timeouts", ["transaction.timeout.ms=4000"])
+@pytest.mark.parametrize("payloads", [(), (b"expires",)], ids=["offsets", "send"])
+def test_a_commit_to_a_frozen_broker_fails_in_time(kafka, pipeline, broker, payloads):
+    membership, writer = joined(kafka.member()).membership(), kafka.writer(pipeline.group)
+    writer.commit(output(pipeline, b"first"), {kafka.partition: 1}, membership)
+    broker.process.send_signal(signal.SIGSTOP)
+    try:
+        with short_timeouts(), pytest.raises(KafkaFailureError):
+            writer.commit(output(pipeline, *payloads), {kafka.partition: 2}, membership)
+    finally:
+        broker.process.send_signal(signal.SIGCONT)
+    kafka.writer(pipeline.group)
+    assert kafka.member().committed([kafka.partition]) == {kafka.partition: 1}
+
+
+def test_a_member_joins_though_its_polls_are_short_and_far_apart(kafka):
+    assert joined(kafka.member()).assignment == [kafka.partition]
+
+
+def test_after_a_rebalance_what_was_not_committed_comes_again(kafka, pipeline):
+    topic, journal = f"{pipeline.group}.other", Partition(pipeline.output, 0)
+    pipeline.create(topic)
+    pipeline.produce([b"uncommitted"])
+    ids = {name: found.id for name, found in kafka.cluster.topics([pipeline.input]).items()}
+    intake = Intake(kafka.cluster, kafka.member(), ids, journal, on_expired=pytest.fail)
+    first = wait_until(intake.poll)
+    config = {"group.id": pipeline.group, "partition.assignment.strategy": "range"}
+    newcomer = Consumer(pipeline.config | config)
+    newcomer.subscribe([topic])
+    again = wait_until(lambda: newcomer.poll(0) or intake.poll())
+    newcomer.close()
+    assert again.values == first.values == [b"uncommitted"]
+    assert not intake.still_owns(first)
