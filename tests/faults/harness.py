@@ -118,7 +118,12 @@ class Harness:
     def trip(self, victim, action, step):
         self.tripwire.write_text(f"{action} {step}")
         victim.process.send_signal(signal.SIGUSR1)
-        wait_until(lambda: not self.tripwire.exists())
+        try:
+            wait_until(lambda: not self.tripwire.exists())
+        except AssertionError:
+            victim.process.send_signal(signal.SIGUSR2)
+            wait_until(lambda: "most recent call first" in victim.log)
+            raise AssertionError(f"the worker is stuck:\n{victim.log}") from None
 
     def kill(self, victim):
         time.sleep(self.chance.uniform(0, 1))

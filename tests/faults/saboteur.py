@@ -1,9 +1,11 @@
 """The real command line, with tripwires between the loop's steps.
 
 SIGUSR1 arms the wire named in the file $TRIPWIRE as "ACTION STEP"; the file is deleted when it
-trips. $WITHOUT_GUARD takes a guard out, to show that the checker notices.
+trips. $WITHOUT_GUARD takes a guard out, to show that the checker notices. SIGUSR2 logs every
+thread's stack.
 """
 
+import faulthandler
 import os
 import signal
 import time
@@ -97,6 +99,7 @@ if __name__ == "__main__":
     if guard := os.environ.get("WITHOUT_GUARD"):
         {"mark": remove_mark, "fencing": remove_fencing}[guard]()
     signal.signal(signal.SIGUSR1, arm)
+    faulthandler.register(signal.SIGUSR2)
     if os.environ.get("ARMED"):
         arm()
     main()

@@ -13,6 +13,7 @@ from kafka.admin import ConfigResource, OffsetSpec
 
 from model_store.errors import TallybirdError
 from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Partition, Reader, Writer
+from worker.clients.bounds import bounded, close_quietly
 from worker.clients.kafka_python import failures
 from worker.clients.properties import Properties, for_kafka_python, read_properties
 from worker.options import Connection, Topics
@@ -83,7 +84,7 @@ class Cluster:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._admin.close()
+        close_quietly(self._admin.close)
 
     def reader(self, *, in_group: bool = False) -> Reader:
         reader: Reader = self._adapter.Reader(self._properties, self.group, in_group)
@@ -97,7 +98,7 @@ class Cluster:
     def topics(self, names: Iterable[str]) -> dict[str, Topic]:
         """Those of the named topics that exist."""
         found = {}
-        for topic in self._admin.describe_topics(list(names)):
+        for topic in bounded(self._admin.describe_topics, list(names)):
             name, error = topic["name"], errors.for_code(topic["error_code"])
             if error is errors.NoError:
                 numbers = sorted(each["partition_index"] for each in topic["partitions"])
@@ -121,8 +122,9 @@ class Cluster:
         if found := self.topics([name]):
             return found[name]
         try:
-            self._admin.create_topics(
-                {name: {"num_partitions": partitions, "configs": config or {}}}
+            bounded(
+                self._admin.create_topics,
+                {name: {"num_partitions": partitions, "configs": config or {}}},
             )
         except errors.TopicAlreadyExistsError:
             pass
@@ -131,13 +133,13 @@ class Cluster:
                 f"topic {name} does not exist and cannot be created ({type(error).__name__}); "
                 "`tallybird doctor` prints what an administrator must create and grant"
             ) from error
-        self._admin.wait_for_topics([name], int(TIMEOUT_SECONDS * 1000))
+        bounded(self._admin.wait_for_topics, [name], int(TIMEOUT_SECONDS * 1000))
         return self.topics([name])[name]
 
     @failures()
     def may_create(self, name: str) -> bool:
         try:
-            self._admin.create_topics({name: {"num_partitions": 1}}, validate_only=True)
+            bounded(self._admin.create_topics, {name: {"num_partitions": 1}}, validate_only=True)
         except errors.BrokerResponseError:
             return False
         return True
@@ -145,7 +147,9 @@ class Cluster:
     @failures()
     def topic_config(self, name: str) -> dict[str, str]:
         """Empty if this user may not read it."""
-        found = self._admin.describe_configs([ConfigResource("TOPIC", name)], config_filter="all")
+        found = bounded(
+            self._admin.describe_configs, [ConfigResource("TOPIC", name)], config_filter="all"
+        )
         return {key: entry["value"] for key, entry in found["topic"][name].items()}
 
     def max_bytes(self, *topics: str) -> int:
@@ -163,5 +167,5 @@ class Cluster:
     @failures()
     def _offsets(self, partitions: Sequence[Partition], spec: OffsetSpec) -> dict[Partition, int]:
         wanted = {TopicPartition(*partition): spec for partition in partitions}
-        found = self._admin.list_partition_offsets(wanted, "read_committed")
+        found = bounded(self._admin.list_partition_offsets, wanted, "read_committed")
         return {Partition(*key): each.offset for key, each in found.items()}

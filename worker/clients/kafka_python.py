@@ -1,10 +1,8 @@
 """The kafka-python adapter."""
 
-import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from itertools import repeat
 from operator import attrgetter
 from typing import Any
@@ -16,6 +14,7 @@ from kafka.structs import OffsetAndMetadata
 
 from worker.clients import base
 from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Outgoing, Partition, Run
+from worker.clients.bounds import bounded, close_quietly
 from worker.clients.properties import Properties, for_kafka_python
 
 _TIMEOUT_MS = int(TIMEOUT_SECONDS * 1000)
@@ -29,20 +28,6 @@ def failures() -> Iterator[None]:
         yield
     except (KafkaError, OSError) as error:
         raise KafkaFailureError(str(error) or type(error).__name__) from error
-
-
-def _bounded(call: Callable[[], object]) -> None:
-    """kafka-python's transactional calls wait without limit, so wait for them from outside."""
-    outcome: Future[object] = Future()
-
-    def attempt() -> None:
-        try:
-            outcome.set_result(call())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    threading.Thread(target=attempt, daemon=True).start()
-    outcome.result(TIMEOUT_SECONDS)
 
 
 def _client_that_creates_no_topics(**config: Any) -> Any:
@@ -137,8 +122,7 @@ class Reader(base.Reader):
         self._consumer.resume(TopicPartition(*partition))
 
     def close(self) -> None:
-        with suppress(KafkaError, OSError):
-            _bounded(lambda: self._consumer.close(autocommit=False, timeout_ms=2_000))
+        close_quietly(self._consumer.close, autocommit=False, timeout_ms=2_000)
 
 
 class Writer(base.Writer):
@@ -187,12 +171,11 @@ class Writer(base.Writer):
         positions = {TopicPartition(*p): OffsetAndMetadata(offset) for p, offset in offsets.items()}
         self._producer.begin_transaction()
         self._deliver(outputs)
-        _bounded(lambda: self._producer.send_offsets_to_transaction(positions, membership))
-        _bounded(self._producer.commit_transaction)
+        bounded(self._producer.send_offsets_to_transaction, positions, membership)
+        bounded(self._producer.commit_transaction)
 
     def close(self) -> None:
-        with suppress(KafkaError, OSError):
-            self._producer.close(timeout=0)
+        close_quietly(self._producer.close, timeout=0)
 
     def _deliver(self, outputs: Iterable[Outgoing]) -> None:
         results: list[Any] = []

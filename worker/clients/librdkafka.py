@@ -3,7 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import groupby, repeat
 from operator import itemgetter
 from typing import Any
@@ -12,6 +12,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Produ
 
 from worker.clients import base
 from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Outgoing, Partition, Run
+from worker.clients.bounds import close_quietly
 from worker.clients.properties import Properties
 
 _CONSUMER_ONLY = ("session.timeout.ms", "heartbeat.interval.ms", "max.poll.interval.ms")
@@ -144,8 +145,7 @@ class Reader(base.Reader):
         self._consumer.resume([TopicPartition(*partition)])
 
     def close(self) -> None:
-        with suppress(KafkaException):
-            self._consumer.close()
+        close_quietly(self._consumer.close)
 
 
 class Writer(base.Writer):
@@ -207,10 +207,8 @@ class Writer(base.Writer):
         self._producer.commit_transaction(TIMEOUT_SECONDS)
 
     def close(self) -> None:
-        with suppress(KafkaException):
-            self._producer.purge()
-            self._producer.flush(0)
-        del self._producer
+        self._producer.purge(blocking=False)
+        close_quietly(self._producer.close)
 
     def _produce(self, messages: Outgoing, on_delivery: Any) -> None:
         produce: Any = self._producer.produce

@@ -78,22 +78,23 @@ class Worker:
     def _run_through_failures(self) -> None:
         attempts_left: float = _ATTEMPTS_AT_START
         while not self.stopping.is_set():
-            try:
-                with ExitStack() as clients:
+            with ExitStack() as clients:
+                try:
                     self._loop = self._connect(clients)
                     attempts_left, self._monitor.ready = math.inf, True
                     while not self.stopping.is_set():
                         self._loop.turn()
                         self._progress(0)
-            except KafkaFailureError as error:
-                attempts_left -= 1
-                if not attempts_left or (isinstance(error, UnreachableError) and not self._replica):
-                    raise
-                log.warning("Kafka failed, so the clients are being replaced: %s", error)
-                self._monitor.ready = False
-                self._monitor.kafka_failed()
-                self._progress(0)
-                self.stopping.wait(_RETRY_SECONDS)
+                except KafkaFailureError as error:
+                    attempts_left -= 1
+                    is_wrong_address = isinstance(error, UnreachableError) and not self._replica
+                    if is_wrong_address or not attempts_left:
+                        raise
+                    log.warning("Kafka failed, so the clients are being replaced: %s", error)
+                    self._monitor.ready = False
+                    self._monitor.kafka_failed()
+            self._progress(0)
+            self.stopping.wait(_RETRY_SECONDS)
 
     def _save(self) -> None:
         self._monitor.ready = False

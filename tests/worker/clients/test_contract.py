@@ -9,7 +9,7 @@ import pytest
 from confluent_kafka import Consumer, murmur2
 
 from tests.support import wait_until
-from worker.clients import kafka_python, librdkafka
+from worker.clients import bounds, kafka_python, librdkafka
 from worker.clients.base import KafkaFailureError, Outgoing, Partition
 from worker.clients.cluster import Cluster
 from worker.options import Connection
@@ -56,8 +56,8 @@ def kafka(pipeline, client, tmp_path, timeouts):
 @contextmanager
 def short_timeouts():
     with pytest.MonkeyPatch.context() as patch:
-        for adapter in (kafka_python, librdkafka):
-            patch.setattr(adapter, "TIMEOUT_SECONDS", 2)
+        for module in (kafka_python, librdkafka, bounds):
+            patch.setattr(module, "TIMEOUT_SECONDS", 2)
         patch.setattr(kafka_python, "_TIMEOUT_MS", 2000)
         yield
 
