@@ -25,7 +25,7 @@ def bounded(call: Callable[..., T], *arguments: Any, **keywords: Any) -> T:
 def close_quietly(close: Callable[..., object], **keywords: Any) -> None:
     """A client is often closed because it is broken, so it may fail or hang at that too."""
     if not wait([_start(close, (), keywords)], _CLOSE_SECONDS).done:
-        log.warning("Gave up waiting for %s", close.__qualname__)
+        log.warning("Gave up waiting for a Kafka client to close")
 
 
 def _start(call: Callable[..., T], arguments: Any, keywords: Any) -> Future[T]:

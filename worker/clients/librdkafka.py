@@ -1,6 +1,7 @@
 """The librdkafka adapter, through confluent-kafka."""
 
 import logging
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from worker.clients.properties import Properties
 _CONSUMER_ONLY = ("session.timeout.ms", "heartbeat.interval.ms", "max.poll.interval.ms")
 _PRODUCER_ONLY = ("transaction.timeout.ms", "compression.type")
 _ANY_PARTITION = -1
+_LEAVE_SECONDS = 2.0
 
 
 @contextmanager
@@ -145,7 +147,22 @@ class Reader(base.Reader):
         self._consumer.resume([TopicPartition(*partition)])
 
     def close(self) -> None:
-        close_quietly(self._consumer.close)
+        close_quietly(self._leave)
+
+    def _leave(self) -> None:
+        """Not by `Consumer.close`, whose last rebalance callback can hang holding the GIL.
+
+        That is librdkafka's issue 4041. Dropping the consumer frees it with no callback.
+        """
+        consumer = self._consumer
+        del self._consumer
+        if consumer.memberid():
+            consumer.unsubscribe()
+            deadline = time.monotonic() + _LEAVE_SECONDS
+            while consumer.memberid() and time.monotonic() < deadline:
+                consumer.poll(0.01)
+            # Nothing reports when the request to leave has gone out.
+            consumer.poll(0.1)
 
 
 class Writer(base.Writer):

@@ -5,6 +5,7 @@ import time
 from contextlib import ExitStack, closing, contextmanager
 from types import SimpleNamespace
 
+import psutil
 import pytest
 from confluent_kafka import Consumer, murmur2
 
@@ -272,3 +273,14 @@ def test_after_a_rebalance_what_was_not_committed_comes_again(kafka, pipeline):
     newcomer.close()
     assert again.values == first.values == [b"uncommitted"]
     assert not intake.still_owns(first)
+
+
+@pytest.mark.parametrize("timeouts", ["session.timeout.ms=110000"])
+def test_a_closed_member_leaves_without_waiting_for_its_session_to_end(kafka, pipeline):
+    threads = psutil.Process().num_threads()
+    reader = joined(kafka.member())
+    assert members(pipeline)
+    reader.close()
+    wait_until(lambda: not members(pipeline))
+    # The admin client's own connection to the coordinator may add one.
+    wait_until(lambda: psutil.Process().num_threads() <= threads + 2)
