@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from model_store.counting.tally import Counts, row_sums, tally_of, with_room
+from model_store.counting.tally import Counts, keep_only, row_sums, tally_of, with_room
 from model_store.counting.vocabulary import Vocabulary
 from model_store.kernels.arrays import Flags, Integers, Rows
 from model_store.kernels.lanes import padded
@@ -89,5 +89,5 @@ class Table:
         return self._settings.max_features * CLASSES_AT_FULL_CAP // width
 
     def _keep(self, kept: Flags) -> None:
-        self.tally = tally_of(self.counts[kept], self.tally.examples, self._settings.min_count)
+        keep_only(self.tally, kept)
         self.vocabulary = self.vocabulary.only(kept)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.kernels.arrays import Integers, Rows, aligned_zeros
-from model_store.kernels.compiler import step
+from model_store.kernels.arrays import Flags, Integers, Rows, aligned_zeros
+from model_store.kernels.compiler import kernel, step
 from model_store.kernels.lanes import LANES, load, padded, total
 
 Counts = NDArray[np.int32]
@@ -31,13 +31,31 @@ def tally_of(counts: Counts, examples: Integers, min_count: int) -> Tally:
     """A tally with a copy of `counts`, which has a row a feature and a column a known class."""
     table = aligned_zeros((len(counts) + 1, padded(len(examples))), np.int32)
     table[1:, : counts.shape[1]] = counts
-    totals, in_use = totals_in_use(counts, min_count)
-    return Tally(table, examples.copy(), totals, np.array([in_use]), min_count)
+    totals, in_use = np.zeros(len(examples), np.int64), np.zeros(1, np.int64)
+    tally = Tally(table, examples.copy(), totals, in_use, min_count)
+    keep_only(tally, np.ones(len(counts), np.bool_))
+    return tally
 
 
-def totals_in_use(counts: Counts, min_count: int) -> tuple[Integers, int]:
-    used = row_sums(counts) >= min_count
-    return np.einsum("fc,f->c", counts, used, dtype=np.int64), int(np.count_nonzero(used))
+@kernel
+def keep_only(tally: Tally, kept: Flags) -> None:
+    """Close up the kept features' rows in place, and add up the totals afresh."""
+    counts, totals, width = tally.counts, tally.totals, tally.counts.shape[1]
+    totals[:] = 0
+    size = in_use = 0
+    for feature in range(len(kept)):
+        if kept[feature]:
+            size += 1
+            for column in range(width):
+                counts[size, column] = counts[feature + 1, column]
+            if row_sum(counts, size, width) >= tally.min_count:
+                in_use += 1
+                for column in range(len(totals)):
+                    totals[column] += counts[size, column]
+    tally.in_use[0] = in_use
+    for row in range(size + 1, len(kept) + 1):
+        for column in range(width):
+            counts[row, column] = 0
 
 
 def row_sums(counts: Counts) -> Integers:

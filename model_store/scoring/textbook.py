@@ -44,9 +44,13 @@ def log_prior(examples: Integers) -> Doubles:
     return np.where(examples > 0, np.log(shares), IMPOSSIBLE)
 
 
-def log_likelihood(counts: Counts, totals: Integers, in_use: int, settings: Settings) -> Doubles:
-    """log P(w | c) for some rows of counts. A feature out of use has 0."""
-    table = np.log((counts + settings.alpha) / (totals + settings.alpha * max(in_use, 1)))
+def smoothed_totals(tally: Tally, alpha: float) -> Doubles:
+    return tally.totals + float(alpha) * max(int(tally.in_use[0]), 1)
+
+
+def log_likelihood(counts: Counts, denominators: Doubles, settings: Settings) -> Doubles:
+    """log P(w | c) for some rows of counts, over `smoothed_totals`. A feature out of use has 0."""
+    table = np.log((counts + float(settings.alpha)) / denominators)
     table[row_sums(counts) < settings.min_count] = 0
     return table
 

@@ -9,12 +9,12 @@ import msgpack
 import numpy as np
 
 from model_store.counting.recent import REMEMBERED_IDS
-from model_store.counting.tally import totals_in_use
 from model_store.errors import TallybirdError
+from model_store.kernels.arrays import Doubles
 from model_store.limits import MAX_CLASSES
 from model_store.live.scoreboard import Scoreboard
 from model_store.model import Model
-from model_store.scoring.textbook import log_likelihood, log_prior
+from model_store.scoring.textbook import log_likelihood, log_prior, smoothed_totals
 from model_store.settings import Settings, is_label, label_key
 from model_store.snapshots.packing import LazyArray, is_intact, pack, take_array, unpack
 from model_store.state import Progress, State
@@ -42,11 +42,13 @@ class Capture:
     settings: Settings
     lexicon: Mapping[str, float]
     state: State
+    denominators: Doubles
     origin: dict[str, Any] | None
 
 
 def capture(model: Model, origin: dict[str, Any] | None) -> Capture:
-    return Capture(model.settings, model.lexicon, model.state(), deepcopy(origin))
+    denominators = smoothed_totals(model.table.tally, model.settings.alpha)
+    return Capture(model.settings, model.lexicon, model.state(), denominators, deepcopy(origin))
 
 
 def encode(capture: Capture) -> bytes:
@@ -56,11 +58,10 @@ def encode(capture: Capture) -> bytes:
 def pieces(capture: Capture) -> Iterator[bytes]:
     """The encoded snapshot, a little at a time. No piece holds the GIL for long."""
     state, settings = capture.state, capture.settings
-    totals, in_use = totals_in_use(state.counts, settings.min_count)
     likelihood = LazyArray(
         np.float32,
         state.counts.shape,
-        lambda rows: log_likelihood(state.counts[rows], totals, in_use, settings),
+        lambda rows: log_likelihood(state.counts[rows], capture.denominators, settings),
     )
     return pack(
         {
