@@ -1,6 +1,6 @@
 """Macro F1 on each test split, beside the peers: python -m benchmarks.accuracy
 
-A peer with two set-ups is given the better of its two test scores.
+A peer with several set-ups is given the best of their test scores.
 """
 
 import argparse
@@ -20,7 +20,7 @@ SHUFFLES = 30
 
 
 def vowpal_wabbits(classes):
-    return [VowpalWabbit(classes, options) for options in ("", "--ngram 2")]
+    return [VowpalWabbit(classes, options) for options in ("", "--ngram 2", "--affix +4,-3")]
 
 
 def logistic_regressions(_):
@@ -38,7 +38,7 @@ PEERS = {
     "MultinomialNB": lambda _: [ScikitLearn(CountVectorizer(), MultinomialNB())],
     "ComplementNB": lambda _: [ScikitLearn(CountVectorizer(), ComplementNB())],
     "Vowpal Wabbit": vowpal_wabbits,
-    "fastText": lambda _: [FastText()],
+    "fastText": lambda _: [FastText(), FastText(epoch=30, lr=0.5, minn=3, maxn=5)],
     "tf-idf + LR": logistic_regressions,
 }
 

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 
-from model_store.counting.tally import totals_in_use
 from tests.model_store.samples import (
     accuracy,
     examples_of,
@@ -81,7 +80,8 @@ def test_the_running_totals_stay_right_through_corrections_pruning_and_halving()
         labels = np.random.default_rng(seed).choice(list("abc"), len(pairs)).tolist()
         relabelled = [(text, label) for (text, _), label in zip(pairs, labels, strict=True)]
         model.learn(examples_of(relabelled, ids=[str(n) for n in range(len(pairs))]))
-        totals, in_use = totals_in_use(model.table.counts, 3)
-        assert (model.table.tally.totals.tolist(), model.vocabulary_size) == (list(totals), in_use)
+        in_use = model.table.counts[model.table.counts.sum(axis=1) >= 3]
+        assert list(model.table.tally.totals) == list(in_use.sum(axis=0))
+        assert model.vocabulary_size == len(in_use)
         assert model.table.counts.min() == 0
     assert model.corrections > 500
