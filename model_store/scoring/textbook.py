@@ -45,7 +45,7 @@ def log_prior(examples: Integers) -> Doubles:
 
 
 def smoothed_totals(tally: Tally, alpha: float) -> Doubles:
-    return tally.totals + float(alpha) * max(int(tally.in_use[0]), 1)
+    return tally.totals.astype(np.float64) + alpha * max(int(tally.in_use[0]), 1)
 
 
 def log_likelihood(counts: Counts, denominators: Doubles, settings: Settings) -> Doubles:
