@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from model_store.model import Model
-from model_store.snapshots.format import capture
-from model_store.snapshots.store import Store
 
 from model_store.errors import TallybirdError
 from model_store.examples import Outcome
 from model_store.limits import MAX_CLASSES
+from model_store.model import Model
 from model_store.settings import Settings
+from model_store.snapshots.format import capture
+from model_store.snapshots.store import Store
 from worker.cli.sources import examples_of, require_settings
 from worker.cli.terminal import printable
 from worker.messages.fields import Fields

@@ -31,7 +31,6 @@ def explain(text: str, /, storage: Storage, json: AsJson = False) -> None:
     The base and the words' scores add up to the scores whose softmax is served.
     """
     from model_store.explain import explain as explain_text
-
     from worker.cli.sources import stored_model
     from worker.cli.views.models import show_explanation
 
@@ -50,7 +49,6 @@ def generate(
 ) -> None:
     """Sample sentences from each class's unigram model."""
     from model_store.generate import generate as sample
-
     from worker.cli.sources import stored_model
 
     by_class = sample(stored_model(storage.store), sentences, seed)

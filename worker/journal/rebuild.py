@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from model_store.model import Model
-from model_store.snapshots.format import Snapshot, capture, decode
-from model_store.snapshots.store import Store
 from numpy.typing import NDArray
 
 from model_store.errors import TallybirdError
+from model_store.model import Model
 from model_store.settings import Settings
+from model_store.snapshots.format import Snapshot, capture, decode
+from model_store.snapshots.store import Store
 from worker.journal.ledger import Ledger, Lineage, Span
 from worker.journal.ranges import Range
 from worker.journal.replica import Folded, Replica

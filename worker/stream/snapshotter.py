@@ -6,7 +6,6 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from model_store.snapshots.format import Capture
 from model_store.snapshots.store import Store
-
 from worker.journal.replica import Replica
 from worker.monitoring.monitor import Monitor
 

@@ -1,7 +1,7 @@
 import pytest
-from model_store.model import Model
 
 from model_store.examples import Examples
+from model_store.model import Model
 from model_store.settings import Settings
 
 
