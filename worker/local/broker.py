@@ -81,12 +81,11 @@ class Broker:
                 "choose another --port"
             ) from error
         self.folder.mkdir(parents=True, exist_ok=True)
-        data = self.folder / "data"
         try:
-            if not (data / "meta.properties").exists():
+            if (self.folder / "data" / "meta.properties").exists():
+                self._fence_last_broker()
+            else:
                 self._format()
-            elif not (data / ".kafka_cleanshutdown").exists():
-                self._fence_killed_broker()
             self._serve(self._overrides)
         except BaseException:
             self.stop()
@@ -108,11 +107,11 @@ class Broker:
         if self._launch("kafka.tools.StorageTool", "format", *options).wait():
             raise TallybirdError(f"Kafka cannot use {self.folder}; its log is {self.log_file}")
 
-    def _fence_killed_broker(self) -> None:
-        """Run the controller alone until it has noticed that the last broker is dead.
+    def _fence_last_broker(self) -> None:
+        """Run the controller alone until it has noticed that the last broker is gone.
 
-        Otherwise Kafka 4.4 starts to finish open transactions under the dead registration, is
-        fenced, and skips their markers. Readers then hang, or see aborted messages.
+        Kafka 4.4 skips the transaction markers of a partition with no leader, after which readers
+        hang or see aborted messages. So the broker must never be fenced while it runs.
         """
         quick = {"broker.session.timeout.ms": "200", "broker.heartbeat.interval.ms": "50"}
         self._serve({"process.roles": "controller", "listeners": "", **quick})
@@ -152,6 +151,8 @@ class Broker:
             "listeners": f"PLAINTEXT://{self.address}",
             "log.dirs": (self.folder / "data").as_posix(),
             "num.partitions": "6",
+            # It would fence the running broker, and there is no other to hand over to.
+            "controlled.shutdown.enable": "false",
             "group.initial.rebalance.delay.ms": "0",
             "offsets.topic.num.partitions": "1",
             "offsets.topic.replication.factor": "1",
