@@ -68,7 +68,7 @@ def test_the_dashboard_has_data_and_the_drift_alert_fires(pipeline, tmp_path):
         pipeline.produce([message | {"label": noise()} for message in labelled(300, start=3_000)])
         wait_until(lambda: query('ALERTS{alertname="TallybirdDrift", alertstate="firing"}') == [1])
         (annotation,) = DASHBOARD["annotations"]["list"]
-        assert query(f"max_over_time(({annotation['expr']})[1m:500ms])") == [1]
+        wait_until(lambda: query(f"max_over_time(({annotation['expr']})[1m:500ms])") == [1])
 
 
 def test_the_dashboard_uses_the_provisioned_data_source():

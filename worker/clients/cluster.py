@@ -54,7 +54,7 @@ def _properties(connection: Connection) -> Properties:
 
 def _connect(properties: Properties) -> KafkaAdminClient:
     # kafka-python reports any failed bootstrap as a timeout; the cause is only in its log.
-    logger, causes = logging.getLogger("kafka.net.manager"), BufferingHandler(capacity=1000)
+    logger, causes = logging.getLogger("kafka.net"), BufferingHandler(capacity=1000)
     logger.setLevel(logging.ERROR)
     logger.propagate, logger.handlers = False, [causes]
     try:
@@ -66,6 +66,9 @@ def _connect(properties: Properties) -> KafkaAdminClient:
             f"cannot connect to Kafka at {properties['bootstrap.servers']} ({cause}); check "
             "--brokers and --kafka-config, or start a local one with `tallybird broker`"
         ) from error
+    finally:
+        logger.setLevel(logging.NOTSET)
+        logger.propagate, logger.handlers = True, []
 
 
 class Cluster:
