@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from model_store.evaluation.ahead import predict_ahead
+from model_store.ahead import predict_ahead
 from model_store.evaluation.labels import ClassNumbers
 from model_store.evaluation.tally import Report, Tally
 from model_store.examples import Examples

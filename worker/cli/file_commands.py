@@ -37,7 +37,7 @@ def classify(
 
     A file named - is standard input.
     """
-    from model_store.evaluation.ahead import BATCHES_AHEAD, predict_ahead
+    from model_store.ahead import BATCHES_AHEAD, predict_ahead
     from worker.cli.sources import stored_model
     from worker.files.reader import read_rows
     from worker.messages.encoder import Encoder

@@ -1,9 +1,9 @@
 """Steps 2 to 4: a running worker's hold on the journal and on the model that follows it."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Generator, Mapping
 
+from model_store.ahead import predict_ahead
 from model_store.predictions import Predictions
 from worker.journal.records import Labelled
 from worker.journal.replica import Replica
@@ -24,7 +24,6 @@ class Follower:
         self._replica = replica
         self._on_progress = on_progress
         self._tail = journal.tail(replica.ledger.position)
-        self._thread = ThreadPoolExecutor(1, thread_name_prefix="classify")
 
     def append(self, labelled: Labelled) -> dict[int, Labelled]:
         """The records written, by offset."""
@@ -50,16 +49,13 @@ class Follower:
                 keep_alive()
                 kept_alive = time.monotonic()
 
-    def classify(self, tweets: Rows) -> Iterator[tuple[Rows, Predictions]]:
-        """In pieces, on another thread, so that each is sent while the next is classified."""
+    def classify(self, tweets: Rows) -> Generator[tuple[Rows, Predictions], None, None]:
+        """In pieces, so that each is sent while later ones are classified.
+
+        Other threads read the model until this is exhausted or closed.
+        """
         pieces = tweets.pieces(_PIECE_TWEETS)
-        run = self._thread.map if len(pieces) > 1 else map
-        return zip(pieces, run(self._predict, pieces), strict=True)
+        return predict_ahead(self._replica.model, pieces, ahead=len(pieces))
 
     def close(self) -> None:
-        self._thread.shutdown(cancel_futures=True)
         self._tail.close()
-
-    def _predict(self, tweets: Rows) -> Predictions:
-        with self._replica.lock:
-            return self._replica.model.predict(tweets.texts)

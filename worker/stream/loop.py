@@ -1,6 +1,7 @@
 """One turn of the loop. The numbers are those of docs/guarantees.md."""
 
 import time
+from contextlib import closing
 from dataclasses import dataclass
 
 from worker.messages.decoder import Decoder
@@ -35,10 +36,9 @@ class Loop:
             return
 
         # 4. Classify.
-        classified = self.follower.classify(tweets)
-
-        # 5. Commit predictions, dead letters and offsets together.
-        committed = self.outlet.commit(batch, classified, decoded.failures)
+        with closing(self.follower.classify(tweets)) as classified:
+            # 5. Commit predictions, dead letters and offsets together.
+            committed = self.outlet.commit(batch, classified, decoded.failures)
 
         for predictions, groups in committed.predictions:
             self.monitor.predicted(predictions, groups)

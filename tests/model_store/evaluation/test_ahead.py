@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from model_store.evaluation.ahead import predict_ahead
+from model_store.ahead import predict_ahead
 from model_store.examples import Examples
 from model_store.model import Model
 from model_store.settings import Settings

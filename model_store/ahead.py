@@ -1,7 +1,7 @@
 """Predict on other cores while this one reads the next batch and uses the last."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
@@ -23,7 +23,7 @@ Batch = TypeVar("Batch", bound=HasTexts)
 
 def predict_ahead(
     model: Model, batches: Iterable[Batch], ahead: int = BATCHES_AHEAD
-) -> Iterator[tuple[Batch, Predictions]]:
+) -> Generator[tuple[Batch, Predictions], None, None]:
     """Each batch with its predictions, in order, once `ahead` later batches have been read."""
     pending: deque[tuple[Batch, Future[Predictions]]] = deque()
     with ThreadPoolExecutor(THREADS) as pool:
