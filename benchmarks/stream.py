@@ -79,6 +79,8 @@ def main():
                 feed.produce(messages(options.messages, share))
                 sources[share] = feed.input
             rates = {name: [] for name in ["tallybird", *peers]}
+            # Kafka is slow until Java has compiled it, and while it writes the backlog to disk.
+            race(new_pipeline(client, model), "tallybird", sources[share], options.messages)
             for _ in range(options.rounds):
                 for name, measured in rates.items():
                     pipeline = new_pipeline(client, model if name == "tallybird" else None)

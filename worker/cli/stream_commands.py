@@ -1,7 +1,5 @@
 """The commands that run on Kafka."""
 
-import ctypes
-import platform
 import signal
 import threading
 from contextlib import closing
@@ -31,13 +29,6 @@ def _stop_on_signals() -> threading.Event:
     return stopping
 
 
-def _share_heaps_between_threads() -> None:
-    """glibc gives each thread a heap of its own, which costs a busy worker over 100 MB."""
-    arena_max = -8
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).mallopt(arena_max, 2)
-
-
 def run(
     connection: Connection,
     topics: Topics,
@@ -52,7 +43,6 @@ def run(
     Start as many workers as you like with one --group. SIGTERM stops one cleanly.
     """
     stopping = _stop_on_signals()
-    _share_heaps_between_threads()
     from model_store.snapshots.store import Store
     from worker.messages.encoder import Encoder
     from worker.stream.worker import Worker

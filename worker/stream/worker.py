@@ -24,7 +24,7 @@ from worker.messages.fields import Fields
 from worker.monitoring.monitor import Monitor
 from worker.monitoring.server import serve
 from worker.options import Connection, Serving, Topics
-from worker.stream import startup
+from worker.stream import heap, startup
 from worker.stream.follower import Follower
 from worker.stream.intake import Intake
 from worker.stream.loop import Loop
@@ -65,6 +65,7 @@ class Worker:
     def run(self) -> None:
         """Return once `stopping` is set. Once it has served, no Kafka failure ends it."""
         Settings.from_preset(**self.given)
+        heap.share_between_threads()
         with serve(self.serving.http, self._monitor):
             try:
                 with suppress(_StoppedError):
@@ -81,6 +82,7 @@ class Worker:
             with ExitStack() as clients:
                 try:
                     self._loop = self._connect(clients)
+                    heap.return_free_memory()
                     attempts_left, self._monitor.ready = math.inf, True
                     while not self.stopping.is_set():
                         self._loop.turn()
