@@ -48,11 +48,20 @@ def _java_command() -> list[str]:
 
 
 class Broker:
-    """One KRaft node that keeps its data in `folder`. `overrides` are server properties."""
+    """One KRaft node that keeps its data in `folder`. `overrides` are server properties.
+
+    A `shielded` one does not hear Ctrl-C, so that its clients can leave first.
+    """
 
     def __init__(
-        self, folder: Path, port: int | None = None, overrides: Mapping[str, str] | None = None
+        self,
+        folder: Path,
+        port: int | None = None,
+        overrides: Mapping[str, str] | None = None,
+        *,
+        shielded: bool = False,
     ) -> None:
+        self._shielded = shielded
         self.folder = folder.absolute()
         self.port = port or free_port()
         self.address = f"127.0.0.1:{self.port}"
@@ -130,6 +139,7 @@ class Broker:
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
+                start_new_session=self._shielded,
             )
         return self.process
 

@@ -41,7 +41,7 @@ def run_demo(files: Sequence[Path], seconds: float, rate: float, fields: Fields)
     with ExitStack() as stack:
         try:
             folder = Path(stack.enter_context(TemporaryDirectory(prefix="tallybird-demo-")))
-            broker = Broker(folder / "kafka")
+            broker = Broker(folder / "kafka", shielded=True)
             stack.callback(broker.stop, abruptly=True)
             broker.start()
             logger.info(

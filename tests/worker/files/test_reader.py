@@ -88,7 +88,7 @@ SAVED_AS = {
         ", ".join(table([[cell]]).strip() for cell in row) for row in [HEADER, *ROWS]
     ),
     "floats.csv": CLEAN.replace(",0", ",0.0").replace("3,", "3.00e+00,"),
-    "clean.csv.gz": gzip.compress(CLEAN.encode()),
+    "clean.csv.gz": gzip.compress(CLEAN.encode(), mtime=0),
     "clean.csv.bz2": bz2.compress(CLEAN.encode()),
     "lines.jsonl.xz": lzma.compress(LINES.encode()),
     "lines-misnamed.csv": LINES,
@@ -161,7 +161,7 @@ def test_kept_and_grouping_columns_come_along(tmp_path):
         ('{"text": {"0": "a"}, "label": {"0": "b"}}', {}, "orient"),
         (json.dumps(OBJECTS, indent=1)[:-30], {}, "from line 12 on is broken"),
         (json.dumps(OBJECTS)[:-1], {}, "cut off"),
-        (gzip.compress(CLEAN.encode())[:-9], {}, "cut off"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "cut off"),
         (b"PK\x03\x04 and no more", {}, "not a readable workbook"),
         (b"PAR1", {}, "Parquet"),
     ],
