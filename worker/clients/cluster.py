@@ -61,10 +61,15 @@ def _connect(properties: Properties) -> KafkaAdminClient:
         timeout_ms = int(TIMEOUT_SECONDS * 1000)
         return KafkaAdminClient(**for_kafka_python(properties), request_timeout_ms=timeout_ms)
     except (errors.KafkaError, OSError, ValueError) as error:
-        cause = causes.buffer[0].getMessage() if causes.buffer else error
+        logged = [record.getMessage() for record in causes.buffer] or [str(error)]
+        # A broker hangs up after refusing a login, and either may be logged first.
+        cause = next((line for line in logged if "Authentication" in line), logged[0])
+        cure = "--kafka-config, or start a local one with `tallybird broker`"
+        if "sasl.password" in properties:
+            cure = "the login (sasl.username, sasl.password) in --kafka-config"
         raise UnreachableError(
             f"cannot connect to Kafka at {properties['bootstrap.servers']} ({cause}); check "
-            "--brokers and --kafka-config, or start a local one with `tallybird broker`"
+            f"--brokers and {cure}"
         ) from error
     finally:
         logger.setLevel(logging.NOTSET)

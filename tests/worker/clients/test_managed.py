@@ -119,7 +119,7 @@ def test_the_worker_connects_and_shows_no_secret(pipeline, secured, kind):
 @pytest.mark.parametrize(
     ("kind", "change", "cause"),
     [
-        ("plain", {"sasl_password": f"{SECRET}!"}, "Authentication failed"),
+        ("plain", {"sasl_password": f"{SECRET}!"}, "the login (sasl.username, sasl.password)"),
         ("mutual", {"ssl_key_password": f"{SECRET}!"}, "ssl.key.password"),
         ("tls", {"ssl_ca_location": "stranger.pem"}, "certificate verify failed"),
     ],
