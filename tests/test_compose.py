@@ -11,7 +11,7 @@ import pytest
 
 from tests.pipeline import WorkerProcess
 from tests.support import ROOT, TALLYBIRD, program, wait_until
-from worker.local.broker import KAFKA_VERSION
+from worker.local.java import KAFKA_VERSION
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text().replace("\\\n", " ")
 IMAGE_SETTINGS = dict(re.findall(r"(TALLYBIRD_\w+)=(\S+)", DOCKERFILE))

@@ -107,7 +107,8 @@ def broker(
 
     The first run downloads Kafka from Maven Central. It stays in the foreground until Ctrl-C.
     """
-    from worker.local.broker import KAFKA_VERSION, Broker
+    from worker.local.broker import Broker
+    from worker.local.java import KAFKA_VERSION
 
     stopping = _stop_on_signals()
     signal.signal(signal.SIGHUP, signal.getsignal(signal.SIGTERM))

@@ -1,7 +1,6 @@
 """Apache Kafka on loopback, started from its Maven Central artifacts."""
 
 import base64
-import logging
 import os
 import signal
 import socket
@@ -9,42 +8,20 @@ import subprocess
 import time
 import uuid
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 from typing import Self
 
 from model_store.errors import TallybirdError
+from worker.local.java import java_command
 
-KAFKA_VERSION = "4.4.0"
-_ARTIFACTS = f"org.apache.kafka:kafka_2.13:{KAFKA_VERSION}+org.slf4j:slf4j-simple:1.7.36"
 _START_SECONDS = 120
 _STOP_SECONDS = 30
 _FENCE_SECONDS = 10
-
-log = logging.getLogger(__name__)
 
 
 def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
-
-
-@cache
-def _java_command() -> list[str]:
-    """Java and Kafka's jars. jgo fetches what is missing and caches it per user."""
-    import jgo
-    from jgo.util.java import JavaLocator
-
-    log.info("Finding Apache Kafka %s; the first time downloads it", KAFKA_VERSION)
-    try:
-        jars = jgo.build(_ARTIFACTS).all_jars
-        java = JavaLocator(java_version="17+").locate()
-    except (OSError, RuntimeError) as error:
-        raise TallybirdError(
-            "cannot set up the local broker, which needs access to Maven Central and Java 17 or "
-            f"later (apt install openjdk-17-jre-headless, or brew install openjdk): {error}"
-        ) from error
-    return [str(java), "-Xmx1g", "-XX:+UseSerialGC", "-cp", os.pathsep.join(map(str, jars))]
 
 
 class Broker:
@@ -135,7 +112,7 @@ class Broker:
     def _launch(self, *arguments: str) -> subprocess.Popen[bytes]:
         with self.log_file.open("wb") as output:
             self.process = subprocess.Popen(
-                [*_java_command(), *arguments],
+                [*java_command(), *arguments],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,

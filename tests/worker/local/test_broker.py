@@ -1,8 +1,10 @@
+import os
 import subprocess
+import sys
 
 from tests.faults.harness import BROKER_OVERRIDES
 from tests.pipeline import Pipeline
-from tests.support import TALLYBIRD, free_port
+from tests.support import TALLYBIRD, free_port, wait_until
 from worker.local.broker import Broker
 
 
@@ -40,3 +42,22 @@ def test_a_killed_broker_aborts_the_transaction_that_was_open(tmp_path):
         broker.start()
         pipeline.produce([b"later"])
         assert [each.value() for each in pipeline.wait_for(pipeline.input, 1)] == [b"later"]
+
+
+def test_the_download_survives_a_kill_and_a_rival(tmp_path):
+    script = """
+import subprocess
+from worker.local.java import java_command
+subprocess.run([*java_command(), "kafka.Kafka", "--version"], check=True)
+"""
+    environment = os.environ | {"XDG_CACHE_HOME": str(tmp_path)}
+
+    def start():
+        command = [sys.executable, "-c", script]
+        return subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True)
+
+    with start() as killed:
+        wait_until(lambda: any(tmp_path.rglob("*.jar")), seconds=300)
+        killed.kill()
+    with start() as first, start() as second:
+        assert first.stdout.read().strip() == second.stdout.read().strip() == "4.4.0"
