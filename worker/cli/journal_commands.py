@@ -79,7 +79,8 @@ def restore(snapshot: Path, /, connection: Connection, topics: Topics) -> None:
     """Put a snapshot in service on every worker.
 
     SNAPSHOT is a file, or a folder for its newest. Labels that the snapshot has not learned are
-    set aside, not deleted: `rebuild --unskip` takes them back.
+    set aside, not deleted: `rebuild --unskip` takes them back or, if the snapshot is not from this
+    journal, `rebuild --journal-only`.
     """
     from model_store.snapshots.store import load
     from worker.journal import restore as restoring
@@ -87,7 +88,11 @@ def restore(snapshot: Path, /, connection: Connection, topics: Topics) -> None:
     loaded = load(snapshot)
     with _opened(connection, topics, create=True) as opened:
         set_aside = restoring.restore(opened, loaded)
-    print(f"Restored version {loaded.model.version:,}; that sets aside {set_aside:,} later labels.")
+    restored = f"Restored version {loaded.model.version:,} to {topics.journal_topic}"
+    if set_aside is None:
+        print(f"{restored}, a new journal. No worker uses it yet; if one should, check --group.")
+    else:
+        print(f"{restored}; that sets aside {set_aside:,} later labels.")
 
 
 def reset_mark(partition: str, /, connection: Connection, topics: Topics) -> None:

@@ -5,9 +5,10 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 from msgspec import Struct, field
+from numpy.typing import NDArray
 
 from model_store.errors import TallybirdError
-from worker.journal.records import Labelled, Parcel, Record, ResetMark, Source
+from worker.journal.records import Labelled, Parcel, Record, ResetMark, Restore, Source
 
 # The first and last of a run of examples, numbered from 1 in journal order.
 Span = tuple[int, int]
@@ -20,6 +21,24 @@ class Lineage(Struct, frozen=True):
     since: int = 0
     """How many examples came before the base."""
     skips: tuple[Span, ...] = ()
+
+    def skipped(self, seen: int) -> NDArray[np.bool_]:
+        """A flag for each of the journal's first `seen` examples."""
+        flags = np.zeros(seen, bool)
+        for first, last in self.skips:
+            flags[first - 1 : last] = True
+        return flags
+
+    def wanted(self, seen: int) -> NDArray[np.bool_]:
+        """Which of those examples the model learns."""
+        flags = ~self.skipped(seen)
+        flags[: self.since] = False
+        return flags
+
+    def skipping(self, skipped: NDArray[np.bool_]) -> Self:
+        edges = np.flatnonzero(np.diff(skipped, prepend=False, append=False))
+        skips = zip((edges[::2] + 1).tolist(), edges[1::2].tolist(), strict=True)
+        return msgspec.structs.replace(self, skips=tuple(skips))
 
 
 class Ledger(Struct):
@@ -47,6 +66,10 @@ class Ledger(Struct):
         self.position = offset + 1
         if isinstance(record, ResetMark):
             self.marks.pop(record.source, None)
+        if isinstance(record, Restore) and not record.begins and record.provenance != self.journal:
+            # What a snapshot from another journal has learned must not be learned again.
+            for source, mark in record.marks:
+                self.marks[source] = max(mark, self.marks.get(source, -1))
         if not isinstance(record, Labelled):
             return None
         indexes, offsets = np.array(record.source_indexes, int), np.array(record.offsets, int)

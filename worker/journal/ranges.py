@@ -1,6 +1,7 @@
 """Ranges of examples as users write them: FROM..TO, in versions or in times."""
 
 import math
+import re
 from datetime import UTC, datetime
 from typing import NamedTuple, Self
 
@@ -10,13 +11,17 @@ from numpy.typing import NDArray
 from model_store.errors import TallybirdError
 from worker.journal.replica import Folded
 
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+_DAY_MILLISECONDS = 86_400_000
+
 
 class Range(NamedTuple):
-    """Both ends are included, and either may be left open."""
+    """Both ends are included, and either may be left open. A date stands for its whole day."""
 
     first: float
     last: float
     of_times: bool
+    text: str
 
     @classmethod
     def parse(cls, text: str) -> Self:
@@ -29,9 +34,9 @@ class Range(NamedTuple):
                 f"cannot read the range {text!r}; write two versions, as in 1001..6000, or two "
                 "times, as in 2027-01-02T09:00Z..2027-01-02T09:30Z"
             ) from None
-        parsed = cls(
-            -math.inf if first is None else first, math.inf if last is None else last, of_times
-        )
+        if last is not None and _DATE.fullmatch(ends[1]):
+            last += _DAY_MILLISECONDS - 1
+        parsed = cls(first or -math.inf, math.inf if last is None else last, of_times, text)
         if parsed.first > parsed.last:
             raise TallybirdError(f"the range {text!r} ends before it starts; swap its ends")
         return parsed

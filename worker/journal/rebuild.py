@@ -13,9 +13,9 @@ from model_store.model import Model
 from model_store.settings import Settings
 from model_store.snapshots.format import Snapshot, capture, decode
 from model_store.snapshots.store import Store
-from worker.journal.ledger import Ledger, Lineage, Span
+from worker.journal.ledger import Ledger, Lineage
 from worker.journal.ranges import Range
-from worker.journal.replica import Folded, Replica
+from worker.journal.replica import Replica
 from worker.journal.topic import Journal
 
 # A preset is about reading texts; which labels there are stays as it was.
@@ -37,37 +37,21 @@ def rebuild(
 ) -> Rebuilt:
     """Two passes: the fold in service gives each example its version, then the new fold runs."""
     serving = Replica.at_beginning(journal)
-    replica = Replica(serving.model, copy.deepcopy(serving.ledger))
-    to_skip, to_unskip = [np.zeros(0, bool)], [np.zeros(0, bool)]
-    for folded in serving.follow(journal):
-        to_skip.append(_covered(skip, folded))
-        to_unskip.append(_covered(unskip, folded))
-    lineage = serving.ledger.lineage
-    skipped = _mask(lineage.skips, serving.ledger.seen) & ~np.concatenate(to_unskip)
-    skipped |= np.concatenate(to_skip)
-    if skip and not any(covered.any() for covered in to_skip):
-        raise TallybirdError("--skip matches no example; find the range with `tallybird journal`")
-
-    replica.model = _fresh_model(serving.model, given)
-    if journal_only or lineage.base is None:
-        lineage = Lineage()
-    else:
-        replica.model = _imported_model(
-            decode(journal.read_parcel(lineage.base)).model, replica.model
-        )
-    wanted = ~skipped
-    wanted[: lineage.since] = False
-    end, ledger = serving.ledger.position, replica.ledger
+    ledger = copy.deepcopy(serving.ledger)
+    skipped = _skipped(journal, serving, skip, unskip)
+    model, end = _fresh_model(serving.model, given), serving.ledger
     del serving
 
-    for entry in journal.read(ledger.position, end):
-        if labelled := ledger.admit(*entry):
-            rows = np.flatnonzero(wanted[ledger.seen - len(labelled) : ledger.seen])
-            replica.learn(labelled if len(rows) == len(labelled) else labelled.take(rows.tolist()))
-    ledger.lineage = Lineage(lineage.base, lineage.since, _spans(skipped))
-    ledger.rebuilt = True
-    snapshot = Snapshot(replica.model, ledger.to_origin())
-    return Rebuilt(snapshot, int(wanted.sum()), int(skipped[lineage.since :].sum()))
+    if journal_only or end.lineage.base is None:
+        lineage = Lineage()
+    else:
+        lineage = end.lineage
+        model = _imported_model(decode(journal.read_parcel(end.lineage.base)).model, model)
+    ledger.lineage, ledger.rebuilt = lineage.skipping(skipped), True
+    Replica(model, ledger).replay(journal, until=end)
+    examples = int(ledger.lineage.wanted(end.seen).sum())
+    left_out = end.seen - lineage.since - examples
+    return Rebuilt(Snapshot(model, ledger.to_origin()), examples, left_out)
 
 
 def save(snapshot: Snapshot, folder: Path) -> Path:
@@ -97,20 +81,27 @@ def _imported_model(imported: Model, fresh: Model) -> Model:
     return imported.with_settings(fresh.settings, fresh.lexicon)
 
 
-def _covered(ranges: Sequence[Range], folded: Folded) -> NDArray[np.bool_]:
-    covered = np.zeros(len(folded.examples), bool)
-    for each in ranges:
-        covered |= each.covers(folded)
-    return covered
-
-
-def _mask(spans: Sequence[Span], length: int) -> NDArray[np.bool_]:
-    mask = np.zeros(length, bool)
-    for first, last in spans:
-        mask[first - 1 : last] = True
-    return mask
-
-
-def _spans(mask: NDArray[np.bool_]) -> tuple[Span, ...]:
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
-    return tuple(zip((edges[::2] + 1).tolist(), edges[1::2].tolist(), strict=True))
+def _skipped(
+    journal: Journal, serving: Replica, skip: Sequence[Range], unskip: Sequence[Range]
+) -> NDArray[np.bool_]:
+    """Fold `serving` to the journal's end, and flag each example that is to be left out."""
+    covered = {each: bytearray() for each in (*skip, *unskip)}
+    for folded in serving.follow(journal):
+        for each, flags in covered.items():
+            flags.extend(each.covers(folded).tobytes())
+    skipped = serving.ledger.lineage.skipped(serving.ledger.seen)
+    for each in unskip:
+        taken_back = skipped & np.frombuffer(covered[each], bool)
+        if not taken_back.any():
+            raise TallybirdError(
+                f"--unskip {each.text} matches no skipped example; those from before an imported "
+                "model come back with --journal-only"
+            )
+        skipped ^= taken_back
+    for each in skip:
+        if not any(covered[each]):
+            raise TallybirdError(
+                f"--skip {each.text} matches no example; find the range with `tallybird journal`"
+            )
+        skipped |= np.frombuffer(covered[each], bool)
+    return skipped

@@ -79,6 +79,8 @@ class Restore(Struct, tag="restore"):
     """The UUID of the snapshot's journal or, for a model learned from files, its digest."""
     begins: str | None = None
     """The UUID of the journal that this record begins. Only the first such record counts."""
+    marks: tuple[tuple[Source, Int64], ...] = ()
+    """How far the snapshot has learned each input."""
 
 
 class ResetMark(Struct, tag="reset-mark"):

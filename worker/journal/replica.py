@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, Self
 
-import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -46,12 +45,12 @@ class Replica:
         if (beginning := journal.beginning()) is None:
             raise TallybirdError(f"the journal {journal.name} is empty; no worker has used it")
         offset, record = beginning
-        model, origin = _unpack(journal, record)
+        model, _ = _unpack(journal, record)
         ledger = Ledger(str(record.begins), journal.topic_id, offset, offset + 1, Lineage())
         if model.version:
             model.succeed(Model(model.settings, model.lexicon))
             ledger.lineage = Lineage(record.parcel)
-        ledger.marks = origin.marks if origin else {}
+        ledger.marks = dict(record.marks)
         ledger.settings = [model.settings.as_dict()]
         return cls(model, ledger)
 
@@ -66,7 +65,7 @@ class Replica:
         elif isinstance(record, Restore) and not record.begins:
             self._restore(journal, offset, record)
         labelled = self.ledger.admit(offset, record)
-        return self.learn(labelled) if labelled else None
+        return self._learn(labelled) if labelled else None
 
     def follow(self, journal: Journal) -> Iterator[Folded]:
         """Fold up to the journal's present end."""
@@ -74,7 +73,16 @@ class Replica:
             if folded := self.fold(journal, offset, record):
                 yield folded
 
-    def learn(self, new: Labelled) -> Folded:
+    def replay(self, journal: Journal, until: Ledger) -> None:
+        """Learn what the lineage wants, as far as another fold has come. Restores are passed by."""
+        ledger = self.ledger
+        wanted = ledger.lineage.wanted(until.seen)
+        for entry in journal.read(ledger.position, until.position):
+            if new := ledger.admit(*entry):
+                rows = np.flatnonzero(wanted[ledger.seen - len(new) : ledger.seen])
+                self._learn(new if len(rows) == len(new) else new.take(rows.tolist()))
+
+    def _learn(self, new: Labelled) -> Folded:
         with self.lock:
             version = self.model.version
             examples = Examples(new.texts, new.labels, new.ids, new.groups, new.times)
@@ -85,19 +93,15 @@ class Replica:
         model, origin = _unpack(journal, record)
         ledger = self.ledger
         if origin is None or origin.journal != ledger.journal:
-            ledger.lineage = Lineage(record.parcel, since=ledger.seen)
-            # What the snapshot learned from these inputs must not be learned again.
-            for source, mark in origin.marks.items() if origin else ():
-                ledger.marks[source] = max(mark, ledger.marks.get(source, -1))
-        elif origin.rebuilt:
-            promoted = Replica(model, origin)
-            for later in journal.read(origin.position, offset):
-                if labelled := origin.admit(*later):
-                    promoted.learn(labelled)
-            ledger.lineage = origin.lineage
+            ledger.lineage = Lineage(record.parcel, ledger.seen, ledger.lineage.skips)
         else:
-            skips = (*origin.lineage.skips, (origin.seen + 1, ledger.seen))
-            ledger.lineage = msgspec.structs.replace(origin.lineage, skips=skips)
+            # Of the later examples, a rebuilt model learns those not skipped; a rollback, none.
+            later = ledger.lineage.skipped(ledger.seen)[origin.seen :] | (not origin.rebuilt)
+            skipped = np.concatenate([origin.lineage.skipped(origin.seen), later])
+            origin.lineage = origin.lineage.skipping(skipped)
+            if origin.rebuilt:
+                Replica(model, origin).replay(journal, until=ledger)
+            ledger.lineage = origin.lineage
         if model.settings.as_dict() not in ledger.settings:
             ledger.settings.append(model.settings.as_dict())
         with self.lock:

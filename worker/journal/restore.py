@@ -19,17 +19,18 @@ def publish(journal: Journal, snapshot: Snapshot, *, begins: bool = False) -> in
     """Append the snapshot, then the record that makes it count; return that record's offset."""
     parcel = journal.append_parcel(encode(capture(snapshot.model, snapshot.origin)))
     identity = str(uuid.uuid4()) if begins else None
-    return journal.append(Restore(parcel, provenance(snapshot), identity))
+    marks = Ledger.from_origin(snapshot.origin).marks if snapshot.origin else {}
+    return journal.append(Restore(parcel, provenance(snapshot), identity, tuple(marks.items())))
 
 
-def restore(journal: Journal, snapshot: Snapshot) -> int:
-    """Put the snapshot in service; return how many of the journal's labels that sets aside."""
+def restore(journal: Journal, snapshot: Snapshot) -> int | None:
+    """Put the snapshot in service. Gives the labels set aside, or None if it began the journal."""
     origin = Ledger.from_origin(snapshot.origin) if snapshot.origin else None
     if origin is None or not journal.led_to(origin):
         if journal.beginning() is None:
             offset = publish(journal, snapshot, begins=True)
             if (beginning := journal.beginning()) and beginning[0] == offset:
-                return 0
+                return None
         origin = Replica.at_beginning(journal).ledger
     seen, offset = origin.seen, publish(journal, snapshot)
     if origin.rebuilt:

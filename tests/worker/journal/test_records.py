@@ -78,7 +78,7 @@ def test_replays_from_any_earlier_offset_are_admitted_once(writes):
     ],
 )
 def test_ranges_are_versions_or_times(text, expected):
-    assert Range.parse(text) == expected
+    assert Range.parse(text) == (*expected, text)
 
 
 @pytest.mark.parametrize("text", ["5", "9..5", "1..2..3", "20270102..2027-01-03", "a..b"])

@@ -4,7 +4,7 @@ import json
 import shutil
 import threading
 
-from tests.pipeline import labelled, unlabelled
+from tests.pipeline import Pipeline, labelled, unlabelled
 from tests.support import wait_until
 
 
@@ -23,6 +23,13 @@ def settle(pipeline, worker, count):
     pipeline.predictions(count)
     worker.stop()
     return pipeline.inspect()["digest"]
+
+
+def import_model(pipeline, messages):
+    file = pipeline.folder / "examples.jsonl"
+    file.write_text("".join(json.dumps(message) + "\n" for message in messages))
+    pipeline.command("learn", file, "--store", "files")
+    return pipeline.command("restore", "files").stdout
 
 
 def test_wrong_labels_are_noticed_found_and_undone_under_traffic(each_pipeline):
@@ -86,7 +93,10 @@ def test_a_skipped_range_stays_skipped_until_asked_for(pipeline):
     pipeline.command("rebuild", "--unskip", "31..60", "--store", "again")
     everything = pipeline.learned_digest(labelled(90), "--preset", "plain")
     assert pipeline.inspect("again")["digest"] == everything
-    assert "matches no" in pipeline.command("rebuild", "--skip", "500..", check=False).stderr
+    for mistyped in (["--skip", "1..5", "--skip", "500.."], ["--unskip", "1..5"]):
+        refusal = pipeline.command("rebuild", *mistyped, check=False).stderr
+        assert f"{mistyped[-1]} matches no" in refusal
+    assert len(exported(pipeline, "--range", "2023-11-14..2023-11-14")) == 90
 
 
 def test_a_rollback_sets_later_labels_aside_and_versions_still_rise(pipeline):
@@ -110,10 +120,7 @@ def test_a_rollback_sets_later_labels_aside_and_versions_still_rise(pipeline):
 
 def test_a_rebuild_keeps_an_imported_model_or_says_why_it_cannot(pipeline):
     worker = pipeline.start()
-    file = pipeline.folder / "examples.jsonl"
-    file.write_text("".join(json.dumps(message) + "\n" for message in labelled(60)))
-    pipeline.command("learn", file, "--store", "files")
-    pipeline.command("restore", "files")
+    import_model(pipeline, labelled(60))
     pipeline.produce(labelled(30, 60))
     worker.wait_version(91)
     pipeline.command("rebuild", "--skip", "62..91", "--alpha", 0.5, "--store", "less")
@@ -123,3 +130,42 @@ def test_a_rebuild_keeps_an_imported_model_or_says_why_it_cannot(pipeline):
     pipeline.command("rebuild", "--preset", "plain", "--journal-only", "--promote")
     digest = pipeline.learned_digest(labelled(30, 60), "--preset", "plain")
     assert settle(pipeline, worker, 1) == digest
+
+
+def test_a_skipped_range_stays_out_of_an_earlier_rebuild_and_past_an_import(pipeline):
+    worker = pipeline.start()
+    pipeline.produce(labelled(30))
+    worker.wait_version(30)
+    pipeline.command("rebuild", "--store", "trial")
+    for batch, version in [(mislabelled(20, 30), 50), (labelled(10, 50), 60)]:
+        pipeline.produce(batch)
+        worker.wait_version(version)
+    pipeline.command("rebuild", "--skip", "31..50", "--promote")
+    pipeline.command("restore", "trial")
+    digest = pipeline.learned_digest(labelled(30) + labelled(10, 50))
+    assert settle(pipeline, worker, 1) == digest
+    import_model(pipeline, labelled(5, 1000))
+    pipeline.command("rebuild", "--journal-only", "--store", "again")
+    assert pipeline.inspect("again")["digest"] == digest
+
+
+def test_a_rebuild_does_not_learn_again_what_another_journal_had(pipeline, tmp_path):
+    anonymous = [{"text": each["text"], "label": each["label"]} for each in labelled(30)]
+    pipeline.create(pipeline.input)
+    pipeline.start().stop()
+    pipeline.produce(anonymous[:20])
+    (tmp_path / "staging").mkdir()
+    with Pipeline(pipeline.address, tmp_path / "staging") as staging:
+        ahead = staging.start("--input", pipeline.input)
+        ahead.wait_version(20)
+        ahead.stop()
+    pipeline.command("restore", ahead.store)
+    pipeline.produce(anonymous[20:])
+    digest = pipeline.learned_digest(anonymous)
+    assert settle(pipeline, pipeline.start(), 1) == digest
+    pipeline.command("rebuild", "--store", "again")
+    assert pipeline.inspect("again")["digest"] == digest
+
+
+def test_a_restore_that_reaches_no_worker_says_so(pipeline):
+    assert f"{pipeline.journal}, a new journal" in import_model(pipeline, labelled(5))
