@@ -1,5 +1,6 @@
 """The model's settings, declared once. A preset is only a bundle of them."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
@@ -12,6 +13,7 @@ Preset = Literal["standard", "plain", "classic"]
 Tokeniser = Literal["tweet", "classic"]
 Scoring = Literal["votes", "textbook"]
 
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]00?")
 _PLAIN = {"scoring": "textbook", "binary": False, "negation": False, "lexicon": "none"}
 _PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
@@ -21,8 +23,9 @@ _PRESETS: dict[str, dict[str, Any]] = {
 
 
 def label_key(label: str) -> str:
-    """What two spellings of one label have in common."""
-    return label.strip().casefold()
+    """What two spellings of one label have in common. Spreadsheets write 1 as 1.0 or 1,0."""
+    key = label.strip().casefold()
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(key)) else key
 
 
 def is_label(label: object) -> bool:
@@ -74,34 +77,34 @@ class Settings:
     def __post_init__(self) -> None:
         for name, kind in [("preset", Preset), ("tokeniser", Tokeniser), ("scoring", Scoring)]:
             choices = get_args(kind)
-            self._require(name, getattr(self, name) in choices, f"one of {', '.join(choices)}")
+            self._check(name, getattr(self, name) in choices, f"one of {', '.join(choices)}")
         for name in ("binary", "negation"):
-            self._require(name, isinstance(getattr(self, name), bool), "true or false")
+            self._check(name, isinstance(getattr(self, name), bool), "true or false")
         is_number = isinstance(self.alpha, int | float)
-        self._require("alpha", is_number and 1e-6 <= self.alpha <= 1e6, "from 1e-6 to 1e6")
-        self._require("min_count", _is_between(self.min_count, 1, 10**6), "from 1 to a million")
+        self._check("alpha", is_number and 1e-6 <= self.alpha <= 1e6, "from 1e-6 to 1e6")
+        self._check("min_count", _is_between(self.min_count, 1, 10**6), "from 1 to a million")
         forgets = _is_between(self.half_life, 100, 10**12)
-        self._require("half_life", forgets or self.half_life == 0, "0, or at least 100 examples")
+        self._check("half_life", forgets or self.half_life == 0, "0, or at least 100 examples")
         is_sized = _is_between(self.max_features, 100, 16_000_000)
-        self._require("max_features", is_sized, "from 100 to 16,000,000")
-        self._require("lexicon", isinstance(self.lexicon, str), "vader, none or a file's name")
+        self._check("max_features", is_sized, "from 100 to 16,000,000")
+        self._check("lexicon", isinstance(self.lexicon, str), "vader, none or a file's name")
         self._check_labels()
 
     def _check_labels(self) -> None:
         labels = f"labels of 1 to {MAX_LABEL_CHARACTERS} characters"
         is_list = isinstance(self.classes, list | tuple) and all(map(is_label, self.classes))
-        self._require("classes", is_list, f"a list of {labels}")
+        self._check("classes", is_list, f"a list of {labels}")
         distinct = len(set(map(label_key, self.classes)))
         is_set = distinct == len(self.classes) <= MAX_CLASSES
-        self._require("classes", is_set, f"at most {MAX_CLASSES} different labels")
+        self._check("classes", is_set, f"at most {MAX_CLASSES} different labels")
         is_map = isinstance(self.label_map, Mapping) and all(
             map(is_label, [*self.label_map, *self.label_map.values()])
         )
-        self._require("label_map", is_map, f"pairs of {labels}")
+        self._check("label_map", is_map, f"pairs of {labels}")
         object.__setattr__(self, "classes", tuple(name.strip() for name in self.classes))
         object.__setattr__(self, "label_map", dict(self.label_map))
 
-    def _require(self, name: str, holds: bool, what: str) -> None:
+    def _check(self, name: str, holds: bool, what: str) -> None:
         if not holds:
             raise TallybirdError(f"The setting {name} must be {what}, not {getattr(self, name)!r}.")
 
@@ -116,6 +119,13 @@ class Settings:
             for name in given
             if getattr(self, name) != getattr(asked, name)
         ]
+
+    def require(self, given: Mapping[str, Any], owner: str) -> None:
+        if differences := self.differences(given):
+            raise TallybirdError(
+                f"{owner} has other settings: {'; '.join(differences)}. "
+                "Leave those options out, or learn a new model in another --store."
+            )
 
     def mapped(self, label: str) -> str:
         """The label after the label map, without outer spaces."""

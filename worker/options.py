@@ -12,8 +12,8 @@ from model_store.errors import TallybirdError
 class Connection:
     """How to reach Kafka."""
 
-    brokers: str = "localhost:9092"
-    """Bootstrap servers, separated by commas."""
+    brokers: str | None = None
+    """Bootstrap servers, with commas between. Default: --kafka-config's, or localhost:9092."""
     client: Literal["auto", "kafka-python", "librdkafka"] = "auto"
     """The Kafka client; auto takes librdkafka when it is installed."""
     kafka_config: Path | None = None

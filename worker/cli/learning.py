@@ -18,7 +18,7 @@ from model_store.model import Model
 from model_store.settings import Settings
 from model_store.snapshots.format import capture
 from model_store.snapshots.store import Store
-from worker.cli.sources import examples_of, require_settings
+from worker.cli.sources import examples_of
 from worker.cli.terminal import printable
 from worker.messages.fields import Fields
 
@@ -52,7 +52,7 @@ def learn_files(
     settings = Settings.from_preset(**given)
     with sole_learner(folder):
         model = model_to_continue(folder) or Model(settings)
-        require_settings(model, given, folder)
+        model.settings.require(given, f"The model in {folder}")
         totals = np.zeros(len(Outcome), np.int64)
         first_rejected = None
         for examples in examples_of(files, fields):

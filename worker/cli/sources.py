@@ -15,18 +15,10 @@ from worker.messages.fields import Fields
 def stored_model(store: Path, given: Mapping[str, Any] | None = None) -> Model:
     """The newest model in a folder, or the one in a file. It has learned something."""
     model = load(store).model
-    require_settings(model, given or {}, store)
+    model.settings.require(given or {}, f"The model in {store}")
     if not model.classes:
         raise TallybirdError(f"The model in {store} is empty; run `tallybird learn FILE` first.")
     return model
-
-
-def require_settings(model: Model, given: Mapping[str, Any], store: Path) -> None:
-    if differences := model.settings.differences(given):
-        raise TallybirdError(
-            f"The model in {store} has other settings: {'; '.join(differences)}. "
-            "Leave those options out, or learn a new model in another --store."
-        )
 
 
 def examples_of(files: list[Path], fields: Fields) -> Iterator[Examples]:

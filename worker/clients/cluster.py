@@ -45,13 +45,6 @@ def choose_client(connection: Connection) -> str:
     return connection.client
 
 
-def _properties(connection: Connection) -> Properties:
-    properties = read_properties(connection.kafka_config)
-    if connection.brokers != Connection.brokers or "bootstrap.servers" not in properties:
-        properties["bootstrap.servers"] = connection.brokers
-    return properties
-
-
 def _connect(properties: Properties) -> KafkaAdminClient:
     # kafka-python reports any failed bootstrap as a timeout; the cause is only in its log.
     logger, causes = logging.getLogger("kafka.net"), BufferingHandler(capacity=1000)
@@ -83,7 +76,7 @@ class Cluster:
         self.group = group
         self.client = choose_client(connection)
         self._adapter = importlib.import_module(f"worker.clients.{self.client.replace('-', '_')}")
-        self._properties = _properties(connection)
+        self._properties = read_properties(connection.kafka_config, connection.brokers)
         self.address = self._properties["bootstrap.servers"]
         self.user = self._properties.get("sasl.username", "NAME")
         self._admin = _connect(self._properties)

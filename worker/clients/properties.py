@@ -17,6 +17,11 @@ TIMEOUTS = {
     "max.poll.interval.ms": "120000",
     "transaction.timeout.ms": "10000",
 }
+_DEFAULTS = TIMEOUTS | {
+    "bootstrap.servers": "localhost:9092",
+    "client.id": "tallybird",
+    "security.protocol": "PLAINTEXT",
+}
 _CHOICES = {
     "security.protocol": ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"),
     "sasl.mechanism": ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"),
@@ -26,23 +31,24 @@ _CHOICES = {
 _FILES = ("ssl.ca.location", "ssl.certificate.location", "ssl.key.location")
 _SASL = ("sasl.mechanism", "sasl.username", "sasl.password")
 _ALIASES = {"sasl.mechanisms": "sasl.mechanism", "compression.codec": "compression.type"}
-KNOWN = sorted(
-    {*TIMEOUTS, *_CHOICES, *_FILES, *_SASL, "ssl.key.password", "client.id", "bootstrap.servers"}
-)
+KNOWN = sorted({*_DEFAULTS, *_CHOICES, *_FILES, *_SASL, "ssl.key.password"})
 
 
-def read_properties(path: Path | None) -> Properties:
-    """The file's properties over the defaults. No error quotes a value: it may be a secret."""
-    properties = {"client.id": "tallybird", "security.protocol": "PLAINTEXT", **TIMEOUTS}
-    if path is None:
-        return properties
+def read_properties(path: Path | None, brokers: str | None = None) -> Properties:
+    """`brokers` over the file over the defaults. No error quotes a value: it may be a secret."""
+    properties = _DEFAULTS | (_read(path) if path else {})
+    if path:
+        _check_security(properties, path)
+    return properties | ({"bootstrap.servers": brokers} if brokers else {})
+
+
+def _read(path: Path) -> Properties:
     lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    for number, line in enumerate(map(str.strip, lines), start=1):
-        if line and not line.startswith("#"):
-            name, value = _parse(line, f"{path}, line {number}")
-            properties[name] = value
-    _check_security(properties, path)
-    return properties
+    return dict(
+        _parse(line, f"{path}, line {number}")
+        for number, line in enumerate(map(str.strip, lines), start=1)
+        if line and not line.startswith("#")
+    )
 
 
 def _parse(line: str, place: str) -> tuple[str, str]:

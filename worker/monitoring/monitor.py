@@ -86,7 +86,7 @@ class Reading:
 
 
 class Monitor:
-    """The loop holds `lock` while it changes or uses the model; `model()` is None until loaded."""
+    """The loop holds `lock` while it changes the model; `model()` is None until loaded."""
 
     def __init__(self, model: Callable[[], Model | None], lock: threading.Lock) -> None:
         self.ready = False

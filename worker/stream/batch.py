@@ -25,8 +25,13 @@ class Batch:
     """Columns over several partitions, with the group generation under which they were polled."""
 
     def __init__(
-        self, runs: Sequence[Run], topic_ids: Mapping[str, bytes], membership: object
+        self,
+        runs: Sequence[Run],
+        next_offsets: Mapping[Partition, int],
+        topic_ids: Mapping[str, bytes],
+        membership: object,
     ) -> None:
+        self.next_offsets = next_offsets
         self.membership = membership
         self.keys = list(chain.from_iterable(run.keys for run in runs))
         self.values = list(chain.from_iterable(run.values for run in runs))
@@ -38,9 +43,6 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.values)
-
-    def next_offsets(self) -> dict[Partition, int]:
-        return {run.partition: run.offsets[-1] + 1 for run in self._runs}
 
     @cached_property
     def sources(self) -> list[str]:

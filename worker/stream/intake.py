@@ -11,9 +11,12 @@ from worker.clients.cluster import Cluster
 from worker.stream.batch import Batch
 from worker.stream.lane import Lane
 
-# Large enough to make a transaction's cost vanish, small enough to finish well within its timeout.
+# Large enough to make a transaction's cost vanish.
 BATCH_MESSAGES = 20_000
 BATCH_BYTES = 16 << 20
+# On a slow link a full batch would outlast its transaction every time, so batches follow the pace.
+_BATCH_SECONDS = 2.0
+_FIRST_BATCH_MESSAGES = 1000
 _WAITING_MESSAGES = 4 * BATCH_MESSAGES
 _WAITING_BYTES = 4 * BATCH_BYTES
 _POLL_SECONDS = 0.25
@@ -49,6 +52,7 @@ class Intake:
         self._rebalances = 0
         self._surveyed = 0.0
         self._has_more = False
+        self._limit = _FIRST_BATCH_MESSAGES
 
     @property
     def lag(self) -> int:
@@ -63,7 +67,13 @@ class Intake:
             self._survey()
         runs = [lane.take(count) for lane, count in self._due() if count]
         self._throttle()
-        return Batch(runs, self._topic_ids, self._membership)
+        offsets = {run.partition: self._lanes[run.partition].next_offset for run in runs}
+        return Batch(runs, offsets, self._topic_ids, self._membership)
+
+    def pace(self, batch: Batch, seconds: float) -> None:
+        """Size the next batch by how long this one took."""
+        affordable = int(len(batch) * _BATCH_SECONDS / seconds)
+        self._limit = min(max(affordable, _FIRST_BATCH_MESSAGES), BATCH_MESSAGES)
 
     def keep_alive(self) -> None:
         """Stay in the group while the worker is busy with something else."""
@@ -141,7 +151,7 @@ class Intake:
         order = np.argsort(clocks, kind="stable")
         slowest = [lane.clock for lane in self._lanes.values() if lane.holds_back]
         due = int(np.count_nonzero(clocks <= min(slowest))) if slowest else len(clocks)
-        sizes = np.concatenate([lane.sizes for lane in lanes])[order[: min(due, BATCH_MESSAGES)]]
+        sizes = np.concatenate([lane.sizes for lane in lanes])[order[: min(due, self._limit)]]
         count = min(len(sizes), int(np.searchsorted(np.cumsum(sizes), BATCH_BYTES)) + 1)
         self._has_more = count < due
         owners = np.repeat(np.arange(len(lanes)), list(map(len, lanes)))[order[:count]]

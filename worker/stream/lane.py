@@ -34,6 +34,12 @@ class Lane:
         return len(self) + max(0, self.end - self.position)
 
     @property
+    def next_offset(self) -> int:
+        """Past all that was handed on, and any transaction markers known to follow it."""
+        offsets = self._columns[0]
+        return int(offsets[0]) if offsets else self.position
+
+    @property
     def holds_back(self) -> bool:
         """Whether older messages than other lanes hold may still come from here."""
         return self.position < self.end and time.monotonic() - self._moved < _PATIENCE_SECONDS

@@ -40,6 +40,8 @@ class Loop:
             # 5. Commit predictions, dead letters and offsets together.
             committed = self.outlet.commit(batch, classified, decoded.failures)
 
+        seconds = time.monotonic() - started
+        self.intake.pace(batch, seconds)
         for predictions, groups in committed.predictions:
             self.monitor.predicted(predictions, groups)
         self.monitor.batch(
@@ -47,6 +49,6 @@ class Loop:
             classified=committed.classified,
             skipped=decoded.skipped,
             dead_letters=len(committed.failures),
-            seconds=time.monotonic() - started,
+            seconds=seconds,
             input_times_ms=batch.times,
         )

@@ -56,7 +56,7 @@ class Outlet:
             if result.failures:
                 yield self._letters(batch, sorted(result.failures, key=attrgetter("position")))
 
-        self._writer.commit(outputs(), batch.next_offsets(), batch.membership)
+        self._writer.commit(outputs(), batch.next_offsets, batch.membership)
         return result
 
     def _messages(

@@ -67,7 +67,7 @@ def _begin(
             "snapshot back with `tallybird restore`, or start afresh with a new --group and --store"
         )
     if stored:
-        require_settings([stored.model.settings], given, "the model in the store")
+        stored.model.settings.require(given, "The model in the store")
         log.info("Adopting the model in the store, at version %d", stored.model.version)
     publish(journal, stored or Snapshot(Model(Settings.from_preset(**given)), None), begins=True)
 
@@ -77,11 +77,11 @@ def _was_imported(journal: Journal, source: str) -> bool:
     return any(isinstance(record, Restore) and record.provenance == source for record in records)
 
 
-def require_settings(had: list[Settings], given: Mapping[str, Any], owner: str) -> None:
+def require_settings_among(had: list[Settings], given: Mapping[str, Any], journal: Journal) -> None:
     if all(settings.differences(given) for settings in had):
         raise TallybirdError(
-            f"in {owner}, {'; '.join(had[-1].differences(given))}. Leave that option out, or "
-            "change the model with `tallybird rebuild --promote`"
+            f"in the journal {journal.name}, {'; '.join(had[-1].differences(given))}. Leave that "
+            "option out, or change the model with `tallybird rebuild --promote`"
         )
 
 

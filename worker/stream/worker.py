@@ -66,7 +66,8 @@ class Worker:
         """Return once `stopping` is set. Once it has served, no Kafka failure ends it."""
         Settings.from_preset(**self.given)
         heap.share_between_threads()
-        with serve(self.serving.http, self._monitor):
+        with serve(self.serving.http, self._monitor) as url:
+            log.info("Status and metrics at %s", url)
             try:
                 with suppress(_StoppedError):
                     self._run_through_failures()
@@ -122,16 +123,14 @@ class Worker:
         follower = clients.enter_context(closing(Follower(journal, replica, self._progress)))
         follower.catch_up(journal.end(), {}, keep_alive=lambda: None)
         had = [Settings.from_preset(**settings) for settings in replica.ledger.settings]
-        startup.require_settings(had, self.given, f"the journal {journal.name}")
+        startup.require_settings_among(had, self.given, journal)
         startup.require_marks_below_ends(replica.ledger, cluster, inputs)
 
         reader = clients.enter_context(closing(cluster.reader(in_group=True)))
         reader.subscribe(list(inputs))
         topic_ids = {name: topic.id for name, topic in inputs.items()}
         topic_ids[journal.name] = journal.topic_id
-        log.info(
-            "Serving version %d; status at http://%s/", replica.model.version, self.serving.http
-        )
+        log.info("Serving version %d", replica.model.version)
         return Loop(
             Intake(cluster, reader, topic_ids, journal.partition, self._monitor.input_expired),
             Decoder(self.fields, lambda label: replica.model.settings.admits(label)),

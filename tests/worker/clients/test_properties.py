@@ -4,10 +4,10 @@ from model_store.errors import TallybirdError
 from worker.clients.properties import read_properties
 
 
-def read(tmp_path, text):
+def read(tmp_path, text, brokers=None):
     file = tmp_path / "kafka.properties"
     file.write_bytes(text.encode())
-    return read_properties(file)
+    return read_properties(file, brokers)
 
 
 def test_a_file_as_a_provider_hands_it_out_is_read(tmp_path):
@@ -41,3 +41,9 @@ def test_a_mistake_is_named_without_quoting_a_value(tmp_path, text, complaint):
     with pytest.raises(TallybirdError, match=complaint) as raised:
         read(tmp_path, text)
     assert "hunter2" not in str(raised.value)
+
+
+def test_given_brokers_win_over_the_file_even_if_they_are_the_default(tmp_path):
+    assert read(tmp_path, "")["bootstrap.servers"] == "localhost:9092"
+    given = read(tmp_path, "bootstrap.servers=production:9092", brokers="localhost:9092")
+    assert given["bootstrap.servers"] == "localhost:9092"

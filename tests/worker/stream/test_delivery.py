@@ -2,7 +2,9 @@
 
 import csv
 import json
+import sys
 import time
+from collections import Counter
 
 import msgpack
 import pytest
@@ -175,3 +177,40 @@ def test_send_keeps_to_its_rate(pipeline, tmp_path):
     times = [message.timestamp()[1] for message in pipeline.read(pipeline.input)]
     assert len(times) == 101
     assert max(times) - min(times) >= 950
+
+
+def test_an_expired_commit_marker_is_no_lost_message(each_pipeline):
+    pipeline = each_pipeline
+    pipeline.create(pipeline.input)
+    producer = pipeline.producer(**{"transactional.id": f"upstream-{pipeline.group}"})
+    producer.init_transactions()
+    producer.begin_transaction()
+    producer.produce(pipeline.input, b"a tweet")
+    producer.commit_transaction()
+    worker = pipeline.start()
+    pipeline.predictions(1)
+    worker.stop()
+    pipeline.truncate(pipeline.input, 2)
+    worker = pipeline.start()
+    pipeline.produce(unlabelled(1))
+    pipeline.predictions(2)
+    assert worker.metric("tallybird_expired_messages_total") == 0
+
+
+def test_on_a_slow_link_batches_shrink_to_fit_their_transactions(pipeline):
+    slow_worker = """
+import time
+from worker.cli import main
+from worker.messages.encoder import Encoder
+encode = Encoder.encode
+Encoder.encode = lambda self, rows, *rest: time.sleep(len(rows) / 1000) or encode(self, rows, *rest)
+main()
+"""
+    pipeline.create(pipeline.input)
+    pipeline.create(pipeline.output)
+    pipeline.produce(unlabelled(6000))
+    pipeline.start(program=(sys.executable, "-c", slow_worker))
+    offsets = [each.offset() for each in pipeline.wait_for(pipeline.output, 6000)]
+    # Each transaction's marker takes an offset, so its messages are one unbroken run.
+    sizes = Counter(offset - count for count, offset in enumerate(offsets))
+    assert max(sizes.values()) <= 2000
