@@ -1,14 +1,13 @@
 """Predict on other cores while this one reads the next batch and uses the last."""
 
-from collections import deque
 from collections.abc import Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Protocol, TypeVar
 
 from model_store.model import Model
 from model_store.predictions import Predictions
+from model_store.threads import map_ahead
 
-# The kernels release the GIL. Reading does not, and cannot keep more threads than this busy.
+# Reading holds the GIL, and cannot keep more threads than this busy.
 THREADS = 2
 BATCHES_AHEAD = THREADS + 1
 
@@ -25,12 +24,4 @@ def predict_ahead(
     model: Model, batches: Iterable[Batch], ahead: int = BATCHES_AHEAD
 ) -> Generator[tuple[Batch, Predictions], None, None]:
     """Each batch with its predictions, in order, once `ahead` later batches have been read."""
-    pending: deque[tuple[Batch, Future[Predictions]]] = deque()
-    with ThreadPoolExecutor(THREADS) as pool:
-        for batch in batches:
-            pending.append((batch, pool.submit(model.predict, batch.texts)))
-            if len(pending) > ahead:
-                oldest, predictions = pending.popleft()
-                yield oldest, predictions.result()
-        for batch, predictions in pending:
-            yield batch, predictions.result()
+    return map_ahead(lambda batch: model.predict(batch.texts), batches, THREADS, ahead)

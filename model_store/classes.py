@@ -1,16 +1,13 @@
 """Which class a label counts as."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from model_store.counting.tally import NO_CLASS
-from model_store.examples import Examples
 from model_store.kernels.arrays import Integers
-from model_store.limits import MAX_CLASSES, MAX_TEXT_CHARACTERS
+from model_store.limits import MAX_CLASSES
 from model_store.settings import Settings, is_label, label_key
-
-_NEVER_A_LABEL = ""
 
 
 class Classes:
@@ -26,12 +23,8 @@ class Classes:
         column = self._columns.get(label_key(name))
         return name if column is None else self.names[column]
 
-    def columns_for(self, examples: Examples) -> Integers:
-        """Each example's column, which is added if it is new. NO_CLASS rejects the example."""
-        labels = [
-            label if len(text) <= MAX_TEXT_CHARACTERS else _NEVER_A_LABEL
-            for text, label in zip(examples.texts, examples.labels, strict=True)
-        ]
+    def columns_for(self, labels: Sequence[str]) -> Integers:
+        """Each label's column, which is added if it is new. NO_CLASS rejects the example."""
         columns = {label: self._column_for(label) for label in dict.fromkeys(labels)}
         return np.fromiter(map(columns.__getitem__, labels), np.int64, len(labels))
 

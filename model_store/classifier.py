@@ -14,6 +14,7 @@ from model_store.kernels.arrays import Doubles
 from model_store.limits import MAX_CLASSES, MAX_LABEL_CHARACTERS, MAX_TEXT_CHARACTERS
 from model_store.model import Model
 from model_store.predictions import Predictions
+from model_store.rehearsal import Rehearsal
 from model_store.settings import Settings
 from model_store.snapshots import store
 from model_store.snapshots.format import capture, decode, encode
@@ -42,9 +43,10 @@ class Classifier:
         if len(set(map(len, columns.values()))) > 1:
             sizes = " and ".join(f"{len(column)} {name}" for name, column in columns.items())
             raise TallybirdError(f"Got {sizes}; give the same number of each.")
-        outcomes = self.model.learn(
-            Examples(columns["texts"], columns["labels"], columns.get("ids"))
-        )
+        examples = Examples(columns["texts"], columns["labels"], columns.get("ids"))
+        outcomes, rehearsal = self.model.learn(examples), Rehearsal()
+        rehearsal.watch(examples, outcomes)
+        rehearsal.hold_if_sorted(self.model)
         if len(rejected := np.flatnonzero(outcomes == Outcome.REJECTED)):
             first, allowed = rejected[0], ", ".join(self.model.settings.classes)
             raise TallybirdError(

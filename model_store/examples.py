@@ -4,6 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
+import numpy as np
+from numpy.typing import NDArray
+
 
 @dataclass(frozen=True, slots=True)
 class Examples:
@@ -37,3 +40,6 @@ class Outcome(IntEnum):
     """A known id and text with the label that it already has."""
     REJECTED = 3
     """Past a limit, or not one of the allowed classes."""
+
+
+Outcomes = NDArray[np.uint8]

@@ -1,31 +1,35 @@
 """The model: a deterministic fold over labelled examples."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TypeVar, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from model_store.classes import Classes
 from model_store.counting.recent import RecentLabels
 from model_store.counting.table import Table
-from model_store.counting.tally import NO_CLASS
+from model_store.counting.tally import NO_CLASS, one_less
 from model_store.counting.vocabulary import Vocabulary
-from model_store.examples import Examples, Outcome
+from model_store.examples import Examples, Outcome, Outcomes
 from model_store.kernels.arrays import Doubles, Integers
 from model_store.kernels.compiler import claim_first_run
 from model_store.predictions import Predictions
+from model_store.prepared import Prepared, prepare
 from model_store.scoring.scorer import Lesson, Scorer, decide
 from model_store.scoring.standard import StandardScorer
 from model_store.scoring.textbook import TextbookScorer
 from model_store.settings import Preset, Settings
 from model_store.state import State
 from model_store.text.lexicon import load_lexicon
-from model_store.text.reader import Reader, chunks
+from model_store.text.reader import Reader, Reading, chunks
 from model_store.text.tokens import Tokens
+from model_store.threads import map_ahead
 
 Item = TypeVar("Item")
+
+_WORTH_A_THREAD = 2000
+_PIECES_AHEAD = 4
 
 
 class Model:
@@ -56,15 +60,34 @@ class Model:
         if claim_first_run():
             _compile_everything()
 
-    def learn(self, examples: Examples) -> NDArray[np.uint8]:
+    def learn(self, examples: Examples) -> Outcomes:
         """Test, then train, in order, and give each example's Outcome.
 
         No example makes this raise, and the result does not depend on how they are batched.
         """
-        outcomes = np.empty(len(examples), np.uint8)
-        for span in chunks(examples.texts):
-            outcomes[span] = self._learn_chunk(examples[span])
-        return outcomes
+        if len(examples) > _WORTH_A_THREAD:
+            outcomes = [outcomes for _, outcomes in self.learn_batches([examples])]
+        else:
+            outcomes = list(map(self._fold, prepare(self.reader, examples)))
+        return np.concatenate([np.zeros(0, np.uint8), *outcomes])
+
+    def learn_batches(self, batches: Iterable[Examples]) -> Iterator[tuple[Examples, Outcomes]]:
+        """`learn`, piece by piece. Another thread changes the model until this is exhausted."""
+        pieces = (piece for batch in batches for piece in prepare(self.reader, batch))
+        for piece, outcomes in map_ahead(self._fold, pieces, threads=1, ahead=_PIECES_AHEAD):
+            yield piece.examples, outcomes
+
+    def rehearse(self, examples: Examples) -> None:
+        """Train the layer on examples that are counted already, each as if it were not yet."""
+        for piece, _, _, reading in prepare(self.reader, examples):
+            labels = self._classes.columns_for(piece.labels)
+            if labels.min() == NO_CLASS or labels.max() >= self.table.classes:
+                raise ValueError("These examples were not learned.")
+            rows, _, _ = self.table.vocabulary.look_up(reading.keys)
+            features = reading.bounds[:, -1] - reading.bounds[:, 0]
+            tally, rows = one_less(self.table.tally, rows, np.repeat(labels, features))
+            lesson = Lesson.of(labels, np.full(len(labels), NO_CLASS))
+            self._scorer.learn(tally, reading, rows, lesson, range(len(labels)))
 
     def predict(self, texts: Sequence[str]) -> Predictions:
         """Changes nothing."""
@@ -85,11 +108,12 @@ class Model:
         rows, words, unknown_words = self.table.vocabulary.look_up(reading.keys)
         return self._scorer.scores(self.table.tally, reading, rows), words, unknown_words
 
-    def _learn_chunk(self, examples: Examples) -> NDArray[np.uint8]:
-        labels = self._classes.columns_for(examples)
+    def _fold(self, prepared: Prepared) -> Outcomes:
+        examples, id_keys, tokens, reading = prepared
+        labels = self._classes.columns_for(examples.labels)
         old_labels = np.full(len(examples), NO_CLASS)
-        if examples.ids is not None:
-            old_labels = self._recent.exchange(examples.ids, examples.texts, labels)
+        if id_keys is not None:
+            old_labels = self._recent.exchange(id_keys, labels)
         outcomes = np.where(old_labels == NO_CLASS, Outcome.LEARNED, Outcome.CORRECTED)
         outcomes[old_labels == labels] = Outcome.REPEAT
         outcomes[labels == NO_CLASS] = Outcome.REJECTED
@@ -97,7 +121,10 @@ class Model:
         applied = np.flatnonzero(outcomes <= Outcome.CORRECTED)
         lesson = Lesson.of(labels[applied], old_labels[applied])
         versions = self.version + 1 + np.arange(len(applied))
-        self._apply(_pick(examples.texts, applied), lesson)
+        if len(applied) < len(examples):
+            tokens = self.reader.tokenise(_pick(examples.texts, applied))
+            reading = self.reader.read(tokens)
+        self._apply(tokens, reading, lesson)
 
         fresh = lesson.old_labels == NO_CLASS
         self.scoreboard.record(
@@ -114,17 +141,15 @@ class Model:
         self._progress.rejections += rejections
         return outcomes.astype(np.uint8)
 
-    def _apply(self, texts: Sequence[str], lesson: Lesson) -> None:
+    def _apply(self, tokens: Tokens, reading: Reading, lesson: Lesson) -> None:
         """Fold in runs, each ending where the table changes: a new class, pruning or halving."""
         table, progress, half_life = self.table, self._progress, self.settings.half_life
-        tokens = self.reader.tokenise(texts)
-        reading = self.reader.read(tokens)
-        start = 0
-        while start < len(texts):
+        start, end = 0, len(lesson.labels)
+        while start < end:
             if lesson.labels[start] == table.classes:
                 progress.pruned_features += table.add_class()
             new_classes = np.flatnonzero(lesson.labels[start:] == table.classes)
-            stop = start + int(new_classes[0]) if len(new_classes) else len(texts)
+            stop = start + int(new_classes[0]) if len(new_classes) else end
             if half_life:
                 stop = min(stop, start + half_life - progress.applied % half_life)
 

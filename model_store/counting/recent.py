@@ -8,13 +8,14 @@ from numpy.typing import NDArray
 
 from model_store.counting.tally import NO_CLASS
 from model_store.kernels.arrays import Integers, Keys
-from model_store.kernels.compiler import kernel
+from model_store.kernels.compiler import kernel, step
 from model_store.text.characters import Texts, join
 from model_store.text.hashing import EMPTY, extend
 
 REMEMBERED_IDS = 1_000_000
 
 _BUCKET_BITS = 20
+_LETTER_BITS = 21
 _NO_ID = np.uint64(0)
 
 
@@ -40,13 +41,12 @@ class RecentLabels:
         )
         self._entries = 0
         if len(keys):
-            self._exchange(keys.copy(), labels.astype(np.int64))
+            self.exchange(keys.copy(), labels.astype(np.int64))
 
-    def exchange(
-        self, ids: Sequence[str | None], texts: Sequence[str], labels: Integers
-    ) -> Integers:
-        """Remember each label, and give the one that the same id and text had, or NO_CLASS."""
-        return self._exchange(_keys(join([id_ or "" for id_ in ids]), join(texts)), labels)
+    def exchange(self, keys: Keys, labels: Integers) -> Integers:
+        """Remember each label, and give the one that the same key had, or NO_CLASS."""
+        old_labels, self._entries = _exchange(self._ring, self._entries, keys, labels)
+        return old_labels
 
     def oldest_first(self) -> tuple[Keys, NDArray[np.uint8]]:
         """Copies of the keys and labels, as the constructor takes them."""
@@ -56,24 +56,30 @@ class RecentLabels:
         keys = np.concatenate([self._ring.keys[span] for span in spans])
         return keys, np.concatenate([self._ring.labels[span] for span in spans])
 
-    def _exchange(self, keys: Keys, labels: Integers) -> Integers:
-        old_labels, self._entries = _exchange(self._ring, self._entries, keys, labels)
-        return old_labels
+
+def keys_of(ids: Sequence[str | None], texts: Sequence[str]) -> Keys:
+    """A hash of each id with its text."""
+    return _keys(join([id_ or "" for id_ in ids]), join(texts))
 
 
 @kernel
 def _keys(ids: Texts, texts: Texts) -> Keys:
-    keys = np.zeros(len(ids.starts) - 1, np.uint64)
+    keys = np.full(len(ids.starts) - 1, _NO_ID)
     for example in range(len(keys)):
-        id_ = ids.letters[ids.starts[example] : ids.starts[example + 1] - 1]
-        if len(id_):
-            key = extend(EMPTY, len(id_))
-            for letter in id_:
-                key = extend(key, letter)
-            for letter in texts.letters[texts.starts[example] : texts.starts[example + 1]]:
-                key = extend(key, letter)
-            keys[example] = key
+        if ids.starts[example + 1] - ids.starts[example] > 1:
+            keys[example] = _with_text(_with_text(EMPTY, ids, example), texts, example)
     return keys
+
+
+@step
+def _with_text(key: np.uint64, texts: Texts, text: int) -> np.uint64:
+    """Three letters a step, as each step waits for the last. The added space pads the end."""
+    letters, start, last = texts.letters, texts.starts[text], texts.starts[text + 1] - 1
+    for at in range(start, last, 3):
+        first, second = np.int64(letters[np.uint64(at)]), np.int64(letters[np.uint64(at + 1)])
+        third = np.int64(letters[np.uint64(min(at + 2, last))])
+        key = extend(key, first | second << _LETTER_BITS | third << 2 * _LETTER_BITS)
+    return extend(key, last - start)
 
 
 @kernel

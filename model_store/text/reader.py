@@ -1,6 +1,8 @@
 """The way from texts to features that a model's settings choose."""
 
+from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +17,7 @@ from model_store.text.repeats import without_repeats
 from model_store.text.tokens import Tokens
 
 # Large enough to spread the cost of each call, small enough to stay in the processor's cache.
-_CHUNK_TEXTS = 1000
+_CHUNK_TEXTS = 4000
 _CHUNK_CHARACTERS = 250_000
 
 
@@ -58,11 +60,10 @@ class Reader:
 
 def chunks(texts: Sequence[str]) -> Iterator[slice]:
     """Spans of `texts` that bound the memory needed to read them."""
-    start = 0
+    sizes, start = [0, *accumulate(map(len, texts))], 0
     while start < len(texts):
-        stop = min(start + _CHUNK_TEXTS, len(texts))
-        while stop > start + 1 and sum(map(len, texts[start:stop])) > _CHUNK_CHARACTERS:
-            stop = (start + stop) // 2
+        stop = bisect(sizes, sizes[start] + _CHUNK_CHARACTERS) - 1
+        stop = min(max(stop, start + 1), start + _CHUNK_TEXTS)
         yield slice(start, stop)
         start = stop
 

@@ -22,7 +22,8 @@ from worker.messages.any_shape import MAX_MESSAGE_BYTES
 
 logger = logging.getLogger(__name__)
 
-BLOCK_BYTES = 2**19
+# The model takes a block as one chunk, so reading the next falls in step with learning this one.
+BLOCK_BYTES = 200_000
 LONG_FILE_BYTES = 20 * 2**20
 
 _DECOMPRESSORS: dict[bytes, Any] = {

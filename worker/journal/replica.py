@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.errors import TallybirdError
-from model_store.examples import Examples, Outcome
+from model_store.examples import Examples, Outcome, Outcomes
 from model_store.model import Model
 from model_store.snapshots.format import Capture, capture, decode
 from worker.journal.ledger import Ledger, Lineage
@@ -23,7 +23,7 @@ class Folded(NamedTuple):
     """The new examples of one record, and what became of each."""
 
     examples: Labelled
-    outcomes: NDArray[np.uint8]
+    outcomes: Outcomes
     first_version: int
     """The model's version before them."""
 

@@ -5,6 +5,7 @@ from model_store.ahead import predict_ahead
 from model_store.examples import Examples
 from model_store.model import Model
 from model_store.settings import Settings
+from tests.model_store.samples import examples_of, new_model, topic_stream
 
 
 @pytest.mark.parametrize("preset", ["standard", "plain"])
@@ -18,3 +19,13 @@ def test_threads_give_the_predictions_of_one_thread_in_order(preset):
 
     threaded = [predictions.probabilities for _, predictions in predict_ahead(model, batches)]
     np.testing.assert_array_equal(np.concatenate(threaded), model.predict(texts).probabilities)
+
+
+def test_learning_on_two_threads_gives_the_model_of_one():
+    pairs = topic_stream(3000) * 4
+    examples = examples_of(pairs, [str(number % 7000) for number in range(len(pairs))])
+    alone, threaded = new_model(), new_model()
+    outcomes = [alone.learn(examples[start : start + 500]) for start in range(0, len(pairs), 500)]
+    np.testing.assert_array_equal(threaded.learn(examples), np.concatenate(outcomes))
+    assert threaded.digest() == alone.digest()
+    np.testing.assert_array_equal(threaded.state().combiner, alone.state().combiner)

@@ -1,0 +1,37 @@
+"""The part of learning that needs no counts, and so can run beside the fold."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from model_store.counting.recent import keys_of
+from model_store.examples import Examples
+from model_store.kernels.arrays import Keys
+from model_store.limits import MAX_TEXT_CHARACTERS
+from model_store.text.reader import Reader, Reading, chunks
+from model_store.text.tokens import Tokens
+
+_NEVER_A_LABEL = ""
+
+
+class Prepared(NamedTuple):
+    examples: Examples
+    id_keys: Keys | None
+    tokens: Tokens
+    reading: Reading
+
+
+def prepare(reader: Reader, examples: Examples) -> Iterator[Prepared]:
+    """The examples in chunks. One whose text is too long is blanked, and so will be rejected."""
+    for span in chunks(examples.texts):
+        chunk = examples[span]
+        if max(map(len, chunk.texts)) > MAX_TEXT_CHARACTERS:
+            pairs = [
+                (text, label) if len(text) <= MAX_TEXT_CHARACTERS else ("", _NEVER_A_LABEL)
+                for text, label in zip(chunk.texts, chunk.labels, strict=True)
+            ]
+            texts, labels = zip(*pairs, strict=True)
+            chunk = replace(chunk, texts=texts, labels=labels)
+        id_keys = None if chunk.ids is None else keys_of(chunk.ids, chunk.texts)
+        tokens = reader.tokenise(chunk.texts)
+        yield Prepared(chunk, id_keys, tokens, reader.read(tokens))
