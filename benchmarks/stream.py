@@ -9,9 +9,10 @@ import statistics
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
-from confluent_kafka import Consumer
+from confluent_kafka import Consumer, KafkaException
 
 from benchmarks.traffic import corona_model, kafka, messages
 from tests.support import wait_until
@@ -34,9 +35,11 @@ def drain_rate(pipeline, source, count):
     partitions = pipeline.partitions(source)
 
     def progress():
-        return sum(max(0, each.offset) for each in consumer.committed(partitions, 30))
+        with suppress(KafkaException):  # A new broker is still electing the group's coordinator.
+            return sum(max(0, each.offset) for each in consumer.committed(partitions, 30))
+        return 0
 
-    first = last = (wait_until(progress, seconds=300), time.monotonic())
+    first = last = (wait_until(progress, seconds=120), time.monotonic())
     while last[0] < count and last[1] - first[1] < LONGEST_SECONDS:
         last = (
             wait_until(lambda done=last[0]: (now := progress()) > done and now),

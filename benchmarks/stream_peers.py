@@ -50,7 +50,8 @@ def kafka_python_copy(brokers, group, source, target):
     )
     producer = KafkaProducer(batch_size=250_000, linger_ms=50, **common)
     while True:
-        for records in consumer.poll(100, BATCH).values():
+        # With short polls it can lose every attempt to join the group.
+        for records in consumer.poll(5000, BATCH).values():
             for record in records:
                 producer.send(target, record.value, record.key)
         consumer.commit_async()

@@ -36,8 +36,8 @@ def main() -> NoReturn:
 
 def tune_interpreter() -> None:
     """Together these take over a third off a short command."""
-    # numba makes many objects that live for ever; searching them for cycles finds nothing.
-    gc.set_threshold(20_000)
+    # numba's objects live for ever and a batch's die together; searching either finds no garbage.
+    gc.set_threshold(150_000)
     atexit.register(gc.freeze)
     # Nothing here multiplies large matrices, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -10,6 +10,7 @@ from typing import Any
 from kafka import ConsumerRebalanceListener, KafkaConsumer, KafkaProducer, TopicPartition
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.errors import KafkaError
+from kafka.partitioner import DefaultPartitioner, murmur2
 from kafka.structs import OffsetAndMetadata
 
 from worker.clients import base
@@ -125,6 +126,16 @@ class Reader(base.Reader):
         close_quietly(self._consumer.close, autocommit=False, timeout_ms=2_000)
 
 
+class _Partitioner(DefaultPartitioner):  # type: ignore[misc]
+    """The default choice, without sorting the partitions again for every key."""
+
+    def partition(self, topic: str, key: bytes | None, *rest: Any) -> Any:
+        if key is None:
+            return super().partition(topic, key, *rest)
+        *_, cluster = rest
+        return (murmur2(key) & 0x7FFFFFFF) % len(cluster.partitions_for_topic(topic))
+
+
 class Writer(base.Writer):
     @failures()
     def __init__(
@@ -136,12 +147,15 @@ class Writer(base.Writer):
             transactional_id=transactional_id,
             transaction_timeout_ms=int(properties["transaction.timeout.ms"]),
             enable_idempotence=True,
+            partitioner=_Partitioner(),
             kafka_client=_client_that_creates_no_topics,
             compression_type=None if compression == "none" else compression,
             max_request_size=max_bytes,
             batch_size=max_bytes // 4,
             # Every write ends in a flush; lingering until then only makes the batches fuller.
             linger_ms=500,
+            # The sender can sleep this long between two steps of a transaction.
+            retry_backoff_ms=5,
             max_block_ms=_TIMEOUT_MS,
             request_timeout_ms=_TIMEOUT_MS // 2,
             delivery_timeout_ms=_TIMEOUT_MS,
