@@ -7,6 +7,7 @@ from pathlib import Path
 import msgpack
 import pytest
 
+from model_store.examples import Examples, Outcome
 from model_store.snapshots.format import decode
 from model_store.snapshots.store import load
 from worker.journal.ledger import Ledger
@@ -23,6 +24,8 @@ def assert_is_whole(snapshot, folder):
     (probabilities,) = model.predict([expected["text"]]).probabilities
     assert probabilities == pytest.approx(expected["probabilities"], abs=1e-3)
     assert Ledger.from_origin(snapshot.origin).lineage.skips == ((10, 19),)
+    again = Examples(*([expected["learned"][field]] for field in ("text", "label", "id")))
+    assert model.learn(again).tolist() == [Outcome.REPEAT]
 
 
 @each_release

@@ -1,5 +1,6 @@
 """The part of the fold that needs no model: how far it has read, and what it has seen."""
 
+from collections.abc import Iterable
 from typing import Any, Self
 
 import msgspec
@@ -8,7 +9,7 @@ from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from model_store.errors import TallybirdError
-from worker.journal.records import Labelled, Parcel, Record, ResetMark, Restore, Source
+from worker.journal.records import Entry, Labelled, Parcel, Record, ResetMark, Restore, Source
 
 # The first and last of a run of examples, numbered from 1 in journal order.
 Span = tuple[int, int]
@@ -72,13 +73,18 @@ class Ledger(Struct):
                 self.marks[source] = max(mark, self.marks.get(source, -1))
         if not isinstance(record, Labelled):
             return None
-        indexes, offsets = np.array(record.source_indexes, int), np.array(record.offsets, int)
-        marks = np.array([self.marks.get(source, -1) for source in record.sources], int)
-        fresh = np.flatnonzero(offsets > marks[indexes])
-        np.maximum.at(marks, indexes, offsets)
-        self.marks.update(zip(record.sources, marks.tolist(), strict=True))
+        marks, fresh = [self.marks.get(source, -1) for source in record.sources], []
+        for row, index in enumerate(record.source_indexes):
+            if record.offsets[row] > marks[index]:
+                marks[index] = record.offsets[row]
+                fresh.append(row)
+        self.marks.update(zip(record.sources, marks, strict=True))
         self.seen += len(fresh)
-        return record if len(fresh) == len(record) else record.take(fresh.tolist())
+        return record if len(fresh) == len(record) else record.take(fresh)
+
+    def admit_all(self, stretch: Iterable[Entry]) -> Labelled | None:
+        admitted = [new for entry in stretch if (new := self.admit(*entry))]
+        return Labelled.joined(admitted) if admitted else None
 
     def to_origin(self) -> dict[str, Any]:
         # Marks go as pairs: most msgpack readers refuse a map whose keys are arrays.

@@ -1,7 +1,7 @@
 """The journal's records: `["tallybird", version, body]` in msgpack."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Annotated, Self
 
 import msgspec
@@ -49,6 +49,17 @@ class Labelled(Struct, tag="examples"):
         columns = (list(map(column.__getitem__, rows)) for column in self._columns())
         return type(self)(self.sources, *columns)
 
+    @classmethod
+    def joined(cls, records: Sequence[Self]) -> Self:
+        """The records must all have groups, or all have none."""
+        sources: list[Source] = []
+        indexes: list[int] = []
+        for record in records:
+            indexes += map(len(sources).__add__, record.source_indexes)
+            sources += record.sources
+        _, *columns = zip(*(record._columns() for record in records), strict=True)
+        return cls(sources, indexes, *(list(chain.from_iterable(parts)) for parts in columns))
+
     def _columns(self) -> list[list]:  # type: ignore[type-arg]
         return [column for column in msgspec.structs.astuple(self)[1:] if column is not None]
 
@@ -90,6 +101,8 @@ class ResetMark(Struct, tag="reset-mark"):
 
 
 Record = Labelled | Chunk | Restore | ResetMark
+Entry = tuple[int, Record | None]
+"""An offset and its record, which is None for a message that Tallybird did not write."""
 
 _envelopes = msgspec.msgpack.Decoder(tuple[str, int, msgspec.Raw])
 _bodies: msgspec.msgpack.Decoder[Record] = msgspec.msgpack.Decoder(Record)

@@ -1,7 +1,7 @@
 """The fold: a model kept equal to a prefix of the journal."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import NamedTuple, Self
 
@@ -13,14 +13,15 @@ from model_store.examples import Examples, Outcome, Outcomes
 from model_store.model import Model
 from model_store.snapshots.format import Capture, capture, decode
 from worker.journal.ledger import Ledger, Lineage
-from worker.journal.records import Labelled, Record, Restore
+from worker.journal.records import Entry, Labelled, Restore
+from worker.journal.stretches import stretches
 from worker.journal.topic import Journal
 
 log = logging.getLogger(__name__)
 
 
 class Folded(NamedTuple):
-    """The new examples of one record, and what became of each."""
+    """The new examples of one stretch, and what became of each."""
 
     examples: Labelled
     outcomes: Outcomes
@@ -58,27 +59,28 @@ class Replica:
         with self.lock:
             return capture(self.model, self.ledger.to_origin())
 
-    def fold(self, journal: Journal, offset: int, record: Record | None) -> Folded | None:
-        """Apply the record at the ledger's position."""
+    def fold(self, journal: Journal, stretch: Sequence[Entry]) -> Folded | None:
+        """Apply one of the journal's `stretches`, which starts at the ledger's position."""
+        offset, record = stretch[0]
         if record is None:
             log.warning("Ignored a foreign message at offset %d of %s", offset, journal.name)
         elif isinstance(record, Restore) and not record.begins:
-            self._restore(journal, offset, record)
-        labelled = self.ledger.admit(offset, record)
+            self._restore(journal, record)
+        labelled = self.ledger.admit_all(stretch)
         return self._learn(labelled) if labelled else None
 
     def follow(self, journal: Journal) -> Iterator[Folded]:
         """Fold up to the journal's present end."""
-        for offset, record in journal.read(self.ledger.position):
-            if folded := self.fold(journal, offset, record):
+        for stretch in stretches(journal.read(self.ledger.position)):
+            if folded := self.fold(journal, stretch):
                 yield folded
 
     def replay(self, journal: Journal, until: Ledger) -> None:
         """Learn what the lineage wants, as far as another fold has come. Restores are passed by."""
         ledger = self.ledger
         wanted = ledger.lineage.wanted(until.seen)
-        for entry in journal.read(ledger.position, until.position):
-            if new := ledger.admit(*entry):
+        for stretch in stretches(journal.read(ledger.position, until.position)):
+            if new := ledger.admit_all(stretch):
                 rows = np.flatnonzero(wanted[ledger.seen - len(new) : ledger.seen])
                 self._learn(new if len(rows) == len(new) else new.take(rows.tolist()))
 
@@ -88,7 +90,7 @@ class Replica:
             examples = Examples(new.texts, new.labels, new.ids, new.groups, new.times)
             return Folded(new, self.model.learn(examples), version)
 
-    def _restore(self, journal: Journal, offset: int, record: Restore) -> None:
+    def _restore(self, journal: Journal, record: Restore) -> None:
         """Whatever can fail comes before the first change, so a retry starts clean."""
         model, origin = _unpack(journal, record)
         ledger = self.ledger

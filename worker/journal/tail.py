@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Partition
 from worker.clients.cluster import Cluster
 from worker.journal import records
-from worker.journal.records import Record
+from worker.journal.records import Entry
 
 _RECORDS_A_POLL = 16
 
@@ -20,9 +20,9 @@ class Tail:
         self._fetched: deque[tuple[int, bytes | None]] = deque()
         self._position = start
 
-    def read(self, start: int, end: int) -> Iterator[tuple[int, Record | None]]:
+    def read(self, start: int, end: int) -> Iterator[Entry]:
         """The records from `start` up to `end`. `start` never falls from one call to the next."""
-        if start > self._position + _RECORDS_A_POLL:
+        if self._position + _RECORDS_A_POLL < start < end:
             self._reader.seek(self._partition, start)
             self._position = start
         while start < end and (self._fetched or self._fetch(end)):

@@ -12,7 +12,7 @@ from worker.clients.base import Partition, Writer
 from worker.clients.cluster import Cluster, Topic
 from worker.journal import records
 from worker.journal.ledger import Ledger
-from worker.journal.records import Chunk, Labelled, Parcel, Record, Restore
+from worker.journal.records import Chunk, Entry, Labelled, Parcel, Record, Restore
 from worker.journal.tail import Tail
 
 REQUIRED_CONFIG = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
@@ -74,7 +74,7 @@ class Journal:
     def tail(self, start: int) -> Tail:
         return Tail(self._cluster, self.partition, start)
 
-    def read(self, start: int, end: int | None = None) -> Iterator[tuple[int, Record | None]]:
+    def read(self, start: int, end: int | None = None) -> Iterator[Entry]:
         """The records from `start` up to `end`, by default the present end."""
         self._require_from(start)
         with closing(self.tail(start)) as tail:

@@ -1,12 +1,13 @@
 """Steps 2 to 4: a running worker's hold on the journal and on the model that follows it."""
 
 import time
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 
 from model_store.ahead import predict_ahead
 from model_store.predictions import Predictions
-from worker.journal.records import Labelled
+from worker.journal.records import Entry, Labelled
 from worker.journal.replica import Replica
+from worker.journal.stretches import stretches
 from worker.journal.topic import Journal
 from worker.messages.rows import Rows
 
@@ -15,7 +16,7 @@ _PIECE_TWEETS = 1000
 
 
 class Follower:
-    """`on_progress` is told the lag after each record, and may raise to end a long catch-up."""
+    """`on_progress` is told the lag after each stretch, and may raise to end a long catch-up."""
 
     def __init__(
         self, journal: Journal, replica: Replica, on_progress: Callable[[int], None]
@@ -36,18 +37,14 @@ class Follower:
         ledger = self._replica.ledger
         end = max(end, max(appended, default=-1) + 1)
         kept_alive = time.monotonic()
-        while (position := ledger.position) < end:
-            if position in appended:
-                self._replica.fold(self._journal, position, appended[position])
-            elif entry := next(self._tail.read(position, end), None):
-                self._replica.fold(self._journal, *entry)
-            else:
-                # Only the markers of somebody's stray transaction remain.
-                ledger.position = end
+        for stretch in stretches(self._entries(ledger.position, end, appended)):
+            self._replica.fold(self._journal, stretch)
             self._on_progress(end - ledger.position)
             if time.monotonic() - kept_alive > _KEEP_ALIVE_SECONDS:
                 keep_alive()
                 kept_alive = time.monotonic()
+        # The markers of somebody's stray transaction may remain.
+        ledger.position = max(ledger.position, end)
 
     def classify(self, tweets: Rows) -> Generator[tuple[Rows, Predictions], None, None]:
         """In pieces, so that each is sent while later ones are classified.
@@ -59,3 +56,10 @@ class Follower:
 
     def close(self) -> None:
         self._tail.close()
+
+    def _entries(self, start: int, end: int, appended: Mapping[int, Labelled]) -> Iterator[Entry]:
+        for offset, record in appended.items():
+            yield from self._tail.read(start, offset)
+            yield offset, record
+            start = offset + 1
+        yield from self._tail.read(start, end)

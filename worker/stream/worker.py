@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 
 class _StoppedError(Exception):
-    """Leaves a long catch-up between two records."""
+    """Leaves a long catch-up between two stretches."""
 
 
 @dataclass

@@ -11,6 +11,7 @@ from worker.journal import records
 from worker.journal.ledger import Ledger, Lineage
 from worker.journal.ranges import Range
 from worker.journal.records import Labelled, Parcel, Source
+from worker.journal.stretches import stretches
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 SOURCES = [Source("tweets", bytes(16), number) for number in range(3)]
@@ -39,6 +40,31 @@ def test_arbitrary_bytes_are_folded_or_cleanly_refused(junk, at, dropped):
         with contextlib.suppress(TallybirdError):
             admitted = ledger.admit(0, records.decode(value))
             assert ledger.seen == len(admitted or ())
+
+
+@seeded
+@given(st.lists(st.sampled_from(["plain", "grouped", "long", "foreign", "reset"]), max_size=12))
+def test_stretches_admit_what_their_records_would_one_by_one(kinds):
+    def record(offset, kind):
+        examples = record_of([(offset % 3, offset // 4), (2, offset + 9)], "x")
+        examples.texts[0] *= 4_000_000 if kind == "long" else 1
+        examples.groups = ["en", None] if kind == "grouped" else None
+        return {"foreign": None, "reset": records.ResetMark(examples.sources[0])}.get(
+            kind, examples
+        )
+
+    def rows(admitted):
+        return [
+            (new.sources[new.source_indexes[row]], new.offsets[row], new.groups and new.groups[row])
+            for new in filter(None, admitted)
+            for row in range(len(new))
+        ]
+
+    entries = [(offset, record(offset, kind)) for offset, kind in enumerate(kinds)]
+    singly, together = new_ledger(), new_ledger()
+    expected = rows(singly.admit(*entry) for entry in entries)
+    assert rows(map(together.admit_all, stretches(entries))) == expected
+    assert together == singly
 
 
 def test_a_record_is_plain_msgpack():
