@@ -29,7 +29,9 @@ class Classifier:
     """
 
     def __init__(self, preset: str = "standard", **settings: Any) -> None:
-        self.model = Model(Settings.from_preset(preset=preset, **settings))
+        # A search over a numpy grid passes numpy's numbers.
+        plain = {name: x.item() if isinstance(x, np.generic) else x for name, x in settings.items()}
+        self.model = Model(Settings.from_preset(preset=preset, **plain))
 
     def partial_fit(
         self, texts: Iterable[str], labels: Iterable[str], ids: Iterable[str] | None = None
@@ -67,6 +69,8 @@ class Classifier:
         return self._predict(texts).probabilities
 
     def explain(self, text: str) -> Explanation:
+        if not isinstance(text, str):
+            raise TallybirdError(f"The text is {text!r:.40}; give one string.")
         return explain(self.model, text)
 
     @property
@@ -99,6 +103,11 @@ class Classifier:
 def _strings(name: str, column: Iterable[str]) -> list[str]:
     if isinstance(column, str):
         raise TallybirdError(f"The {name} are a single string; put it in a list.")
+    if not isinstance(column, Iterable) or getattr(column, "ndim", 1) != 1:
+        kind = type(column).__name__
+        raise TallybirdError(
+            f'The {name} are a {kind}; give a list or one column, as in df["text"].'
+        )
     items = list(column)
     if not all(issubclass(kind, str) for kind in set(map(type, items))):
         index = [isinstance(item, str) for item in items].index(False)

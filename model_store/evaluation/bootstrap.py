@@ -5,6 +5,7 @@ the examples is drawing the count of each such outcome from a multinomial. The c
 on the number of classes, not of examples.
 """
 
+import logging
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,10 +14,13 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from model_store.errors import TallybirdError
 from model_store.evaluation.labels import ClassNumbers
 from model_store.evaluation.scores import Counts, Margins, Ratios
 from model_store.examples import Examples
 from model_store.model import Model
+
+log = logging.getLogger(__name__)
 
 Metric = Literal["macro-f1", "accuracy"]
 Outcomes = Counter[tuple[int, int, int, int]]
@@ -60,6 +64,15 @@ def paired_outcomes(a: Model, b: Model, batches: Iterable[Examples]) -> Outcomes
             for column in (classes.of(batch.labels), model.predict(batch.texts).best)
         ]
         outcomes.update(zip(*columns, strict=True))
+    pairings = {(for_a, for_b) for for_a, _, for_b, _ in outcomes}
+    if any(len(set(side)) < len(pairings) for side in zip(*pairings, strict=True)):
+        raise TallybirdError(
+            "The models merge these labels differently, so their scores cannot be compared; "
+            "learn both with the same --label-map."
+        )
+    for name, (_, classes) in zip("AB", judged, strict=True):
+        if classes.unlearned:
+            log.warning("%s never learned %s", name, ", ".join(map(repr, classes.unlearned)))
     return outcomes
 
 

@@ -24,7 +24,7 @@ def test_nothing_is_lost_or_doubled_through_faults(broker, each_pipeline, client
 
 @pytest.mark.parametrize(
     ("guard", "fault", "complaint"),
-    [("mark", "kill when appended", "digest"), ("fencing", "stall", "predictions doubled")],
+    [("mark", "kill when appended", "accounts for"), ("fencing", "stall", "predictions doubled")],
 )
 def test_the_checker_fails_without_a_guard(broker, tmp_path, guard, fault, complaint):
     with Pipeline(broker.address, tmp_path) as pipeline:

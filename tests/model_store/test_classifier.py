@@ -23,7 +23,7 @@ def test_it_takes_any_iterables_of_strings():
 
 
 def test_it_comes_back_from_a_folder_a_file_and_a_pickle(tmp_path):
-    model = Classifier(alpha=2).partial_fit(TEXTS, LABELS)
+    model = Classifier(alpha=np.float32(2), min_count=np.int64(1)).partial_fit(TEXTS, LABELS)
     path = model.save(str(tmp_path / "new"))
     copies = Classifier.load(path.parent), Classifier.load(path), pickle.loads(pickle.dumps(model))
     expected = model.partial_fit(["more"], ["bad"]).predict_proba(TEXTS).tolist()
@@ -36,6 +36,9 @@ def test_it_comes_back_from_a_folder_a_file_and_a_pickle(tmp_path):
     [
         (lambda model: model.predict(["hi"]), "call partial_fit first"),
         (lambda model: model.partial_fit("text", "good"), "put it in a list"),
+        (lambda model: model.partial_fit(np.array([TEXTS]), ["good"]), "one column"),
+        (lambda model: model.predict(None), "texts are a NoneType"),
+        (lambda model: model.explain(["hi"]), "give one string"),
         (lambda model: model.partial_fit(TEXTS, LABELS[:2]), "3 texts and 2 labels"),
         (lambda model: model.partial_fit(TEXTS, [1, 0, 1]), r"labels\[0\] is 1"),
         (lambda model: model.partial_fit(["a", float("nan")], ["a", "b"]), r"texts\[1\] is nan"),

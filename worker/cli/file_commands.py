@@ -19,7 +19,8 @@ def learn(
     """Learn from labelled files, continuing the model in --store.
 
     FILES are CSV, TSV, JSON Lines, JSON or Excel; - is standard input. Learning a file twice
-    changes nothing, and a row whose label was changed replaces its earlier self.
+    changes nothing, and a row whose label was changed replaces its earlier self. Without an id
+    column, a row is known by its file's name and its number, so add new rows at the end.
     """
     from worker.cli.learning import learn_files
 

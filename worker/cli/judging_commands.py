@@ -86,6 +86,9 @@ def card(
 
     if out is None and sys.stdout.isatty():
         raise TallybirdError("The card is a web page; add --out card.html, or redirect it.")
+    inputs = filter(None, (*files, storage.store, auditing.audit))
+    if out and out.exists() and any(path.exists() and path.samefile(out) for path in inputs):
+        raise TallybirdError(f"{out} is an input, and would be lost; choose another --out.")
     model = stored_model(storage.store)
     findings = run_audit(model, auditing)
     evaluation = score(model, examples_of(files, replace(fields, slice_by=by or fields.slice_by)))

@@ -3,6 +3,7 @@
 import fcntl
 import logging
 import os
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ from worker.messages.fields import Fields
 
 logger = logging.getLogger(__name__)
 
+_CLASSES_SHOWN = 6
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -33,16 +36,21 @@ class Summary:
     corrections: int
     rejections: int
     version: int
-    classes: list[str]
+    classes: dict[str, int]
+    """The examples in each, largest first."""
     snapshot: str | None
     """The file written; none is when the model did not change."""
 
     def in_words(self) -> str:
         saved = f"saved as {printable(self.snapshot)}" if self.snapshot else "unchanged"
+        sizes = [f"{printable(name)} {size:,}" for name, size in self.classes.items()]
+        if len(sizes) > 2 * _CLASSES_SHOWN:  # A stray label shows among the smallest.
+            sizes[_CLASSES_SHOWN:-_CLASSES_SHOWN] = ["..."]
         return (
             f"Learned {self.learned:,}, repeats {self.repeats:,}, "
             f"corrections {self.corrections:,}, rejections {self.rejections:,}.\n"
-            f"Model version {self.version:,}, classes {len(self.classes)}; {saved}"
+            f"Classes ({len(self.classes)}): {', '.join(sizes)}.\n"
+            f"Model version {self.version:,}; {saved}"
         )
 
 
@@ -65,13 +73,14 @@ def learn_files(
         if first_rejected is not None:
             report_rejection(first_rejected, model, totals[Outcome.REJECTED] == totals.sum())
         has_changed = totals[Outcome.LEARNED] or totals[Outcome.CORRECTED]
+        sizes = dict(zip(model.classes, model.table.tally.examples.tolist(), strict=True))
         return Summary(
             learned=int(totals[Outcome.LEARNED]),
             repeats=int(totals[Outcome.REPEAT]),
             corrections=int(totals[Outcome.CORRECTED]),
             rejections=int(totals[Outcome.REJECTED]),
             version=model.version,
-            classes=list(model.classes),
+            classes=dict(Counter(sizes).most_common()),
             snapshot=str(Store(folder).save(capture(model, None))) if has_changed else None,
         )
 

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from worker.files.header import Header
-from worker.files.table import Cells, Table
+from worker.files.table import TOTAL, Cells, Table
 from worker.messages.any_shape import MAX_MESSAGE_BYTES
 
 csv.field_size_limit(MAX_MESSAGE_BYTES)
@@ -48,9 +48,9 @@ class Grammar:
     def _row(self, table: Table) -> str:
         quoted = _inside_quotes(barred="\t" if self._may_be_unquoted else "")
         cells = [self._cell(quoted, at in table.wanted) for at in range(len(self._names))]
-        # A blank text may be a blank row, and the text's own name a repeated header.
+        # In place of a text, these may mark a blank row, a repeated header or a row of totals.
         name = re.escape(self._names[table.text_at])
-        doubtful = rf'[ "\ufeff]*+(?>(?:{name}[ "]*+)?)(?:[{self._separator}\r\n]|\Z)'
+        doubtful = rf'[ "\ufeff]*+(?>(?:(?:{name}|{TOTAL})[ "]*+)?)(?:[{self._separator}\r\n]|\Z)'
         cells[table.text_at] = f"(?!{doubtful}){cells[table.text_at]}"
         return self._separator.join(cells) + _LINE_END
 

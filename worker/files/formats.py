@@ -6,7 +6,7 @@ from itertools import chain
 
 from worker.files.columns import TEXT
 from worker.files.delimited import RecordSplitter
-from worker.files.header import best_header, line_candidates, widest
+from worker.files.header import best_header, line_candidates, looks_like_a_table, widest
 from worker.files.json_array import array_items
 from worker.files.json_rows import numbered, read_messages
 from worker.files.plain_text import read_plain_text
@@ -17,7 +17,7 @@ from worker.files.table import Table
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FOREIGN_MAGIC = {b"PAR1": "Parquet", b"ARROW1": "Arrow", b"\x28\xb5\x2f\xfd": "Zstandard"}
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
-_TABLE_SUFFIXES = {".csv", ".tsv", ".tab"}
+_TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".xls"}
 _ARRAY_OR_INDENTED = re.compile(r"\s*+(?:\[\s*+(?:\{|\]\s*+$|$)|\{[ \t]*+[\r\n])")
 _JSON_LINE = re.compile(r'\s*+"?\{\s*+\\?["\'}]')
 
@@ -55,15 +55,9 @@ def _read_lines(blocks: Iterator[str], source: Source, request: Request) -> Iter
     rows = line_candidates(lines)
     header = best_header(rows, fields)
     needs_columns = request.need_labels or fields.text_field or fields.extras
-    if not needs_columns and not source.suffixes & _TABLE_SUFFIXES:
-        # Among lines of text, one such as "nice tweet" is no header.
-        unsure = (
-            header
-            and len(header.names) == 1
-            and (header.line > rows[0].line or not TEXT.usual_among(header.names))
-        )
-        if (header is None or unsure) and "\0" not in first:
-            return read_plain_text(chain([first], blocks), request)
+    may_be_plain = not (needs_columns or source.suffixes & _TABLE_SUFFIXES or "\0" in first)
+    if may_be_plain and not looks_like_a_table(lines, header, fields):
+        return read_plain_text(chain([first], blocks), request)
     if header is None:
         names = widest([row for row in rows if row.line == rows[0].line]).names if rows else []
         error = TEXT.missing(names, fields.text_field)

@@ -9,6 +9,7 @@ from worker.messages.fields import Fields
 
 SEARCHED_LINES = 50
 _WIDEST = 100_000
+_FEWEST_RECORDS = 3
 # The tab is first so that a table of one column, which any separator fits, keeps its commas.
 SEPARATORS = "\t,;|"
 
@@ -16,7 +17,7 @@ SEPARATORS = "\t,;|"
 class Header(NamedTuple):
     names: list[str]
     line: int
-    """Counted from 1; 0 for a table that has no header, whose columns are named by number."""
+    """Counted from 1; 0 for a table that has no header."""
     separator: str = ""
 
 
@@ -53,12 +54,42 @@ def best_header(candidates: Iterable[Header], fields: Fields) -> Header | None:
         return next(row for row in headers if row.names == best.names)
     if rows and (fields.text_field or "").isdecimal():
         first = widest(rows)
-        return Header([str(at + 1) for at in range(len(first.names))], 0, first.separator)
+        numbers = [str(at + 1) for at in range(len(first.names))]
+        named = [
+            name
+            for name, number in zip(first.names, numbers, strict=True)
+            if number == fields.text_field
+        ]
+        return Header(numbers, first.line if TEXT.usual_among(named) else 0, first.separator)
     return None
+
+
+def looks_like_a_table(lines: Sequence[str], header: Header | None, fields: Fields) -> bool:
+    """As against lines of text, of which one such as "Thanks, great content" is no header."""
+    if header and _roles(header, fields) > 1:
+        return True
+    lines = [line[:_WIDEST] for line in lines[:SEARCHED_LINES]]
+    top, opening = next(((at, line) for at, line in enumerate(lines, 1) if line.strip()), (0, ""))
+    if header and header.line == top:
+        is_prose = f"{header.separator} " in opening
+        return not is_prose if len(header.names) > 1 else bool(TEXT.usual_among(header.names))
+    return any(_has_even_columns(lines[top - 1 :], mark) for mark in SEPARATORS)
+
+
+def _has_even_columns(lines: Sequence[str], separator: str) -> bool:
+    records = [record for record in csv.reader(lines, delimiter=separator) if record]
+    widths = set(map(len, records[:_FEWEST_RECORDS] + records[:-1]))  # The last may be cut short.
+    is_even = len(records) >= _FEWEST_RECORDS and len(widths) == 1 and widths != {1}
+    return is_even and not any(cell.startswith(" ") for cell in records[0])
 
 
 def widest(rows: Sequence[Header]) -> Header:
     return max(rows, key=lambda row: len(row.names))
+
+
+def standing(header: Header, fields: Fields) -> tuple[bool, int]:
+    """For choosing between tables: a pivot table's "Count of text" is not the text."""
+    return bool(TEXT.usual_among(header.names)), _roles(header, fields)
 
 
 def _roles(row: Header, fields: Fields) -> int:

@@ -1,5 +1,6 @@
 """Files of messages. The decoder that reads Kafka's reads these, once their keys are recognised."""
 
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
@@ -13,6 +14,8 @@ from worker.messages.fields import Fields
 from worker.messages.formats import Document, parse_text
 from worker.messages.refusals import RefusalError
 from worker.messages.shapes import unwrap
+
+logger = logging.getLogger(__name__)
 
 SAMPLED_ROWS = 200
 _NO_FIELD = "\x7f"
@@ -44,8 +47,11 @@ def read_messages(blocks: Iterator[Messages], request: Request, bare_text: bool)
 def _choose_fields(sample: list[str], request: Request) -> Fields:
     """Rows need not all have the same keys, so a field that the sample lacks may still turn up."""
     documents = [layer for message in sample for layer in _layers(message)]
-    if any(_is_by_column(document) for document in documents):
-        raise FileError('it holds columns, not rows; write it with to_json(orient="records")')
+    if len(sample) == 1 and not request.fields.text_field and documents and _is_table(documents[0]):
+        raise FileError(
+            "it is one object that holds all the rows; save them as an array or one a line, as "
+            'to_json(orient="records") does'
+        )
     plain_keys = (
         key
         for document in documents
@@ -57,6 +63,9 @@ def _choose_fields(sample: list[str], request: Request) -> Fields:
         names.remove("full_text")
     given, chosen = request.fields, request.choose(names)
     request.announce(chosen)
+    for wanted in filter(None, (None if chosen.id_field else given.id_field, *given.extras)):
+        if not any(wanted in each or wanted.split(".")[0] in each for each in documents):
+            logger.warning("%s: its first rows have no field %r", request.file, wanted)
     return replace(
         given,
         text_field=_settle(given.text_field, chosen.text_field, ("text", "full_text")),
@@ -81,7 +90,9 @@ def _layers(message: str) -> Iterator[Document]:
         return  # The decoder will report it.
 
 
-def _is_by_column(document: Document) -> bool:
-    """pandas' default: {"text": {"0": ..., "1": ...}, ...}."""
+def _is_table(document: Document) -> bool:
+    """{"text": {"0": ...}}, {"0": {"text": ...}} or {"data": [...]}, as pandas and APIs write."""
     columns = [document[name] for name in TEXT.usual_among(list(document))]
-    return any(isinstance(column, dict) and "0" in column for column in columns)
+    if columns:
+        return any(isinstance(each, dict) and all(map(str.isdecimal, each)) for each in columns)
+    return isinstance(document.get("data"), list) or all(map(str.isdecimal, document))

@@ -9,6 +9,7 @@ from model_store.errors import TallybirdError
 from worker.files.formats import read_blocks
 from worker.files.request import Request
 from worker.files.source import FileError, Source
+from worker.files.table import MISSHAPEN
 from worker.messages.fields import Fields
 from worker.messages.rows import Rows
 
@@ -63,7 +64,7 @@ class Account:
         self._file = file
         self._on_bad_row = on_bad_row
         self._unreported: list[BadRow] = []
-        self.used = self.skipped = self.bad = self.empty = 0
+        self.used = self.skipped = self.bad = self.misshapen = self.empty = 0
 
     @property
     def rows(self) -> int:
@@ -86,6 +87,8 @@ class Account:
     def close(self) -> None:
         if self.bad and not self.used:
             raise TallybirdError(f"{self._unreported[0]} (no row is usable)")
+        if self.misshapen > self.used and not self._on_bad_row:
+            raise FileError("most rows do not fit the header; give each column one name")
         if self.bad and not self._on_bad_row:
             logger.warning(
                 "%s: left out %s of %s rows", self._file, f"{self.bad:,}", f"{self.rows:,}"
@@ -111,6 +114,7 @@ def _read_file(source: Source, request: Request, account: Account) -> Iterator[R
             for position, problem in sorted(problems)
         ]
         account.add(rows, skipped, bad_rows)
+        account.misshapen += sum(failure.code == MISSHAPEN for failure in failures)
         if rows:
             rows.file = source.name
             rows.positions = list(map(first_row.__add__, rows.positions))

@@ -1,5 +1,6 @@
 """Turns a table's records, from a CSV file or a sheet, into rows."""
 
+import logging
 import re
 from collections.abc import Callable
 from itertools import compress
@@ -14,8 +15,16 @@ from worker.messages.refusals import Failure, RefusalError
 from worker.messages.rows import Rows, as_dicts
 from worker.messages.values import as_group, as_id, as_label, as_text, clean_column
 
+logger = logging.getLogger(__name__)
+
+MISSHAPEN = "misshapen"
 # How pandas, R, databases and spreadsheets write a missing value.
-_MISSING = frozenset(("nan", "NaN", "NA", "<NA>", "NULL", "null", r"\N", "#N/A"))
+_MISSING = frozenset(
+    ("nan", "NaN", "NA", "<NA>", "NULL", "null", r"\N", "#N/A", "#REF!", "#VALUE!", "#NAME?")
+)
+TOTAL = "(?i:(?:grand )?total:?)"
+_TOTALS_ROW = re.compile(rf"\s*{TOTAL}[\s\d.,%]+")
+_ROUNDED_ID = re.compile(r"\d\.\d+[eE]\+1\d")
 # pandas writes whole numbers as 1.0 as soon as one in the column is missing; NumPy adds e+00.
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+(?:[eE]\+0+)?")
 
@@ -42,6 +51,7 @@ class Table:
         names, given = header.names, request.fields
         self._names = names
         self._request = request
+        self._has_rounded_ids = False
         self._chosen = chosen = request.choose(names)
         if chosen.text_field is None:
             raise TEXT.missing(names, given.text_field)
@@ -92,6 +102,8 @@ class Table:
             )
         if all(cells[at].strip("\ufeff ") == self._names[at] for at in self._indexes.values()):
             return "it repeats the header"
+        if _TOTALS_ROW.fullmatch(" ".join(cells)) and any(map(str.isdigit, "".join(cells[1:]))):
+            return "it is a row of totals"
         return None
 
     def _decode(self, columns: dict[str, list[str]], problems: dict[int, str]) -> Decoded:
@@ -108,16 +120,23 @@ class Table:
             if max(map(len, ids), default=0) > MAX_ID_CHARACTERS:
                 refused |= clean_column(ids, as_id)[1]
             rows.ids = ids
-            if ".0" in "".join(ids):
+            if "." in (all_ids := " ".join(ids)):
                 rows.ids = list(map(_without_point, ids))
+                self._mention_rounded(all_ids)
         if chosen.slice_by:
             rows.groups, _ = clean_column(columns[chosen.slice_by], as_group)
             rows.group_field = chosen.slice_by
         if chosen.keep:
             rows.kept = as_dicts(chosen.keep, (columns[name] for name in chosen.keep))
         failures = [refusal.at(at) for at, refusal in refused.items()]
-        failures += [Failure(at, "bad_row", problem) for at, problem in problems.items()]
+        failures += [Failure(at, MISSHAPEN, problem) for at, problem in problems.items()]
         return Decoded(rows.without([failure.position for failure in failures]), 0, failures)
+
+    def _mention_rounded(self, ids: str) -> None:
+        if not self._has_rounded_ids and (rounded := _ROUNDED_ID.search(ids)):
+            self._has_rounded_ids = True
+            problem = "%s: ids such as %s have lost digits; in a spreadsheet, keep ids as text"
+            logger.warning(problem, self._request.file, rounded[0])
 
     def _as_label(self, cell: str) -> str | None:
         if (cell := cell.strip()) in _MISSING:

@@ -1,13 +1,13 @@
-"""Excel and OpenDocument workbooks. Unlike the other formats, a sheet is read into memory."""
+"""Excel and OpenDocument workbooks. Unlike the other formats, they are read into memory."""
 
 import io
 import logging
 from collections.abc import Iterator, Sequence
 
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
 
 from worker.files.columns import TEXT
-from worker.files.header import SEARCHED_LINES, Header, best_header, candidate, widest
+from worker.files.header import SEARCHED_LINES, Header, best_header, candidate, standing, widest
 from worker.files.request import Block, Request
 from worker.files.source import FileError
 from worker.files.table import Cells, Table
@@ -19,20 +19,21 @@ BLOCK_ROWS = 2000
 
 
 def read_workbook(data: bytes, request: Request) -> Iterator[Block]:
-    """The rows of the first sheet that has a text column."""
-    seen: list[Header] = []
+    """The rows of the sheet whose header fits best; of equals, the first."""
+    fields = request.fields
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        for name in workbook.sheet_names:
-            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                skip_empty_area=False
-            )
-            rows = [candidate(cells, line) for line, cells in _records(sheet, 0, SEARCHED_LINES)]
-            if header := best_header(rows, request.fields):
-                break
-            seen += rows
-        else:
-            raise TEXT.missing(widest(seen).names if seen else [], request.fields.text_field)
+        sheets = {
+            name: workbook.get_sheet_by_name(name, load_merged_cells=False)
+            for name in workbook.sheet_names
+        }
+        tops = {name: _top(sheet) for name, sheet in sheets.items()}
+        headers = {name: found for name, top in tops.items() if (found := best_header(top, fields))}
+        if not headers:
+            seen = [row for top in tops.values() for row in top]
+            raise TEXT.missing(widest(seen).names if seen else [], fields.text_field)
+        name, header = max(headers.items(), key=lambda item: standing(item[1], fields))
+        sheet = sheets[name].to_python(skip_empty_area=False)
     except CalamineError as error:
         raise FileError(f"not a readable workbook ({error}); if it is a zip, unpack it") from None
     table = Table(header, request, f" in sheet {name!r}")
@@ -42,6 +43,13 @@ def read_workbook(data: bytes, request: Request) -> Iterator[Block]:
         lines, records = zip(*_records(sheet, start, start + BLOCK_ROWS), strict=True)
         columns = [[""] * len(records) for _ in table.wanted]
         yield table.read(Cells(columns, dict(enumerate(records)), list(lines).copy))
+
+
+def _top(sheet: CalamineSheet) -> list[Header]:
+    records = _records(
+        sheet.to_python(skip_empty_area=False, nrows=SEARCHED_LINES), 0, SEARCHED_LINES
+    )
+    return [candidate(cells, line) for line, cells in records]
 
 
 def _records(

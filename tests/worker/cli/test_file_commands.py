@@ -111,3 +111,15 @@ def test_classify_answers_a_pipe_without_waiting_for_its_end(tallybird):
         child.communicate()
 
     assert answered
+
+
+def test_learn_lists_the_classes_so_that_a_stray_one_shows(tallybird):
+    Path("more.csv").write_text("text,label\nfine,pos\nodd,pso\n")
+    assert "Classes (3): pos 3, neg 2, pso 1." in tallybird("learn", "train.csv", "more.csv").out
+
+
+def test_a_whole_number_is_one_label_however_it_is_written(tallybird):
+    Path("a.csv").write_text("text;label\ngreat;1.0\nawful;0,0\n")
+    Path("b.jsonl").write_text('{"text": "good", "label": "1.0"}\n{"text": "bad", "label": 0}\n')
+    summary = tallybird("learn", "a.csv", "b.jsonl", "--label-map", "1.0=pos", "--json").json
+    assert summary["classes"] == {"pos": 2, "0,0": 2}

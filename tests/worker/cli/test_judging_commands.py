@@ -85,3 +85,18 @@ def test_an_audit_file_may_name_its_columns_otherwise(tallybird):
 
     assert "women" in tallybird(*card, "--audit-frame", "pair").out
     assert "--audit-frame" in tallybird(*card, "--audit-frame", "who").error
+
+
+def test_a_card_never_replaces_its_input(tallybird):
+    tallybird("learn", "train.csv")
+    before = Path("train.csv").read_text()
+    assert "another --out" in tallybird("card", "train.csv", "--out", "./train.csv").error
+    assert Path("train.csv").read_text() == before
+
+
+def test_models_that_merge_labels_differently_are_not_compared(tallybird):
+    tallybird("learn", "train.csv")
+    tallybird("learn", "train.csv", "--store", "merged", "--label-map", "neg=pos")
+    assert "same --label-map" in tallybird("compare", "models", "merged", "train.csv").error
+    Path("other.csv").write_text("text,label\nhello,1\n")
+    assert "B never learned '1'" in tallybird("compare", "models", "models", "other.csv").err

@@ -100,6 +100,7 @@ SAVED_AS = {
     "jq.json": "\n".join(json.dumps(row, indent=2) for row in OBJECTS),
     "book.xlsx": workbook(
         Notes=[["About this export"]],
+        Pivot=[["label", "Count of text"], ["bad", 1]],
         Data=[["Report"], [], HEADER, *ROWS[:2], [], [3, ROWS[2][1], 0]],
     ),
 }
@@ -136,9 +137,53 @@ def test_columns_of_a_file_with_no_header_go_by_number(read):
     assert rows == [["77", "nice tweet", "4"], ["78", "b", "0"]]
 
 
-def test_a_text_file_is_one_text_a_line(read):
-    rows, _ = read('nice tweet\n\n"well, then\ntext\n', "notes.txt", need_labels=False)
-    assert [row[1] for row in rows] == ["nice tweet", '"well, then', "text"]
+def test_columns_by_number_pass_over_a_header(read):
+    rows, _ = read("text,label\nnice,4\n", text_field="1", label_field="2")
+    assert rows == [["tweets.csv:1", "nice", "4"]]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["nice tweet", '"well, then', "text"],
+        ["Thanks, great content"],
+        ["I love it", "new video, comment", "late again, as ever"],
+        ["hi, you", "oh, no", "well, well"],
+    ],
+)
+def test_a_text_file_is_one_text_a_line(read, texts):
+    rows, _ = read("\n\n".join(texts), "notes.txt", need_labels=False)
+    assert [row[1] for row in rows] == texts
+
+
+def test_a_table_is_known_without_its_suffix(read):
+    assert read("user,comment\nal,hi\n", "piped", need_labels=False)[0][0][1] == "hi"
+    with pytest.raises(TallybirdError, match="no text column among 'id', 'Texto'"):
+        read('id,Texto\n1,"hola, tú"\n2,adiós\n', "piped", need_labels=False)
+
+
+@pytest.mark.parametrize(
+    ("content", "fields", "warning"),
+    [
+        ("id,text,label\n5.70306E+17,a,x\n", {}, "5.70306E+17 have lost digits"),
+        (LINES, {"keep": ("txet",)}, "no field 'txet'"),
+        (LINES, {"id_field": "key"}, "no field 'key'"),
+    ],
+)
+def test_what_is_probably_a_mistake_is_mentioned(read, caplog, content, fields, warning):
+    read(content, **fields)
+    assert warning in caplog.text
+
+
+def test_a_header_that_most_rows_do_not_fit_is_refused(tmp_path):
+    (path := tmp_path / "a.tsv").write_text("text\tlabel\n" + "1\ta\tx\n" * 5 + "2\tb\n")
+    with pytest.raises(TallybirdError, match="most rows do not fit"):
+        list(read_rows([path], Fields(), need_labels=True))
+
+
+def test_a_total_under_two_columns_is_no_example(read):
+    rows, [bad] = read("text,label\ntotal,neg\ntotal chaos,0\nTotal,2\n")
+    assert ([row[1] for row in rows], bad.row) == (["total", "total chaos"], 3)
 
 
 def test_kept_and_grouping_columns_come_along(tmp_path):
@@ -159,6 +204,9 @@ def test_kept_and_grouping_columns_come_along(tmp_path):
         (CLEAN, {"slice_by": "lang"}, "no column 'lang'"),
         ('{"text": "a", "mood": "b"}', {}, "row 1 .* --label-field"),
         ('{"text": {"0": "a"}, "label": {"0": "b"}}', {}, "orient"),
+        ('{"text": {"5": "a"}, "label": {"5": "b"}}', {}, "orient"),
+        (json.dumps(dict(enumerate(OBJECTS))), {}, "holds all the rows"),
+        (json.dumps({"data": OBJECTS}, indent=1), {}, "holds all the rows"),
         (json.dumps(OBJECTS, indent=1)[:-30], {}, "from line 12 on is broken"),
         (json.dumps(OBJECTS)[:-1], {}, "cut off"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "cut off"),
@@ -182,6 +230,8 @@ def test_an_unusable_file_gets_one_line_with_cause_and_cure(read, content, field
         ("9,text only,", "no label"),
         ("9,pandas,NaN", "no label"),
         ("id,text,label", "repeats the header"),
+        ("Total,,3", "totals"),
+        ("9,formula,#REF!", "no label"),
         ("9," + "long" * 30_000 + ",x", "limit"),
     ],
     ids=lambda value: value[:20],
