@@ -4,7 +4,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import groupby, repeat
 from operator import itemgetter
 from typing import Any
@@ -20,6 +20,8 @@ _CONSUMER_ONLY = ("session.timeout.ms", "heartbeat.interval.ms", "max.poll.inter
 _PRODUCER_ONLY = ("transaction.timeout.ms", "compression.type")
 _ANY_PARTITION = -1
 _LEAVE_SECONDS = 2.0
+# What a header's name that is not UTF-8 raises.
+_UNREADABLE_HEADER = (SystemError, UnicodeDecodeError)
 
 
 @contextmanager
@@ -45,14 +47,23 @@ def _run(messages: list[Any]) -> Run:
     def column(accessor: Any) -> list[Any]:
         return list(map(accessor, messages))
 
+    try:
+        headers = column(Message.headers)
+    except _UNREADABLE_HEADER:
+        headers = column(_headers_if_readable)
     return Run(
         Partition(messages[0].topic(), messages[0].partition()),
         column(Message.offset),
         list(map(itemgetter(1), map(Message.timestamp, messages))),
         column(Message.key),
         column(Message.value),
-        column(Message.headers),
+        headers,
     )
+
+
+def _headers_if_readable(message: Any) -> Any:
+    with suppress(*_UNREADABLE_HEADER):
+        return message.headers()
 
 
 class Reader(base.Reader):

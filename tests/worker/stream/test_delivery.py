@@ -5,9 +5,11 @@ import json
 import sys
 import time
 from collections import Counter
+from contextlib import closing
 
 import msgpack
 import pytest
+from kafka import KafkaProducer
 
 from tests.pipeline import labelled, unlabelled
 from tests.support import free_port, shared, wait_until
@@ -214,3 +216,17 @@ main()
     # Each transaction's marker takes an offset, so its messages are one unbroken run.
     sizes = Counter(offset - count for count, offset in enumerate(offsets))
     assert max(sizes.values()) <= 2000
+
+
+def test_a_header_name_that_is_not_utf8_costs_only_that_messages_headers(pipeline):
+    class Latin1(str):
+        def encode(self, *_):
+            return super().encode("latin-1")
+
+    pipeline.create(pipeline.input)
+    with closing(KafkaProducer(bootstrap_servers=pipeline.address)) as producer:
+        for name in ("trace", Latin1("café"), "trace"):
+            producer.send(pipeline.input, b"a tweet", b"key", [(name, b"7")])
+    pipeline.start("--client", "librdkafka")
+    headers = [each.headers() for each in pipeline.wait_for(pipeline.output, 3)]
+    assert headers == [[("trace", b"7")], None, [("trace", b"7")]]
