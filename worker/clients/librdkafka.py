@@ -4,7 +4,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import groupby, repeat
 from operator import itemgetter
 from typing import Any
@@ -20,8 +20,6 @@ _CONSUMER_ONLY = ("session.timeout.ms", "heartbeat.interval.ms", "max.poll.inter
 _PRODUCER_ONLY = ("transaction.timeout.ms", "compression.type")
 _ANY_PARTITION = -1
 _LEAVE_SECONDS = 2.0
-# What a header's name that is not UTF-8 raises.
-_UNREADABLE_HEADER = (SystemError, UnicodeDecodeError)
 
 
 @contextmanager
@@ -47,23 +45,26 @@ def _run(messages: list[Any]) -> Run:
     def column(accessor: Any) -> list[Any]:
         return list(map(accessor, messages))
 
-    try:
-        headers = column(Message.headers)
-    except _UNREADABLE_HEADER:
-        headers = column(_headers_if_readable)
     return Run(
         Partition(messages[0].topic(), messages[0].partition()),
         column(Message.offset),
         list(map(itemgetter(1), map(Message.timestamp, messages))),
         column(Message.key),
         column(Message.value),
-        headers,
+        _headers(messages),
     )
 
 
-def _headers_if_readable(message: Any) -> Any:
-    with suppress(*_UNREADABLE_HEADER):
-        return message.headers()
+def _headers(messages: list[Any]) -> list[Any]:
+    """Asks each message only once: after a failure, its next answer would crash Python."""
+    found: list[Any] = []
+    remaining = map(Message.headers, messages)
+    while len(found) < len(messages):
+        try:
+            found.extend(remaining)
+        except (SystemError, UnicodeDecodeError):  # A name is not UTF-8.
+            found.append(None)
+    return found
 
 
 class Reader(base.Reader):

@@ -226,7 +226,7 @@ def test_a_header_name_that_is_not_utf8_costs_only_that_messages_headers(pipelin
     pipeline.create(pipeline.input)
     with closing(KafkaProducer(bootstrap_servers=pipeline.address)) as producer:
         for name in ("trace", Latin1("café"), "trace"):
-            producer.send(pipeline.input, b"a tweet", b"key", [(name, b"7")])
+            producer.send(pipeline.input, b"a tweet", b"key", [(name, b"7")]).get(30)
     pipeline.start("--client", "librdkafka")
     headers = [each.headers() for each in pipeline.wait_for(pipeline.output, 3)]
     assert headers == [[("trace", b"7")], None, [("trace", b"7")]]
