@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from worker.messages.decoder import Decoder
 from worker.monitoring.monitor import Monitor
+from worker.stream import heap
 from worker.stream.follower import Follower
 from worker.stream.intake import Intake
 from worker.stream.outlet import Outlet
@@ -32,6 +33,8 @@ class Loop:
 
         # 3. Fold the journal through them, and through all it held when the batch was polled.
         self.follower.catch_up(self.intake.journal_end, appended, self.intake.keep_alive)
+        if not batch:
+            heap.return_free_memory()
         if not batch or not self.intake.still_owns(batch):
             return
 

@@ -83,7 +83,6 @@ class Worker:
             with ExitStack() as clients:
                 try:
                     self._loop = self._connect(clients)
-                    heap.return_free_memory()
                     attempts_left, self._monitor.ready = math.inf, True
                     while not self.stopping.is_set():
                         self._loop.turn()
