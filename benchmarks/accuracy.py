@@ -53,11 +53,24 @@ def score_on(model, train, test):
 
 
 def calibration_error(model, test):
-    """Over ten bins of confidence."""
     confidence = model.classifier.predict_proba(test.texts).max(axis=1)
-    right = np.array(model.classify(test.texts)) == test.labels
+    return over_ten_bins(confidence, np.array(model.classify(test.texts)) == test.labels)
+
+
+def calibration_error_on(stream):
+    model, confidence, right = Tallybird().classifier, [], []
+    for text, label in zip(stream.texts, stream.labels, strict=True):
+        if model.classes_:
+            (probabilities,) = model.predict_proba([text])
+            confidence.append(probabilities.max())
+            right.append(model.classes_[probabilities.argmax()] == label)
+        model.partial_fit([text], [label])
+    return over_ten_bins(np.array(confidence), np.array(right))
+
+
+def over_ten_bins(confidence, right):
     bins = np.minimum(confidence * 10, 9).astype(int)
-    return np.abs(np.bincount(bins, confidence - right)).sum() / len(test)
+    return np.abs(np.bincount(bins, confidence - right)).sum() / len(right)
 
 
 def print_row(*cells):
@@ -100,6 +113,7 @@ def print_crisis_stream():
         actual, runs = stream.labels[1:], [model.test_then_train(stream)[1:] for model in models]
         f1, accuracy = max((macro_f1(actual, run), accuracy_score(actual, run)) for run in runs)
         print_row(name, 100 * accuracy, f1)
+    print(f"\nThe ECE of standard on this stream is {calibration_error_on(stream):.3f}.")
 
 
 def print_few_labels():

@@ -55,12 +55,8 @@ def best_header(candidates: Iterable[Header], fields: Fields) -> Header | None:
     if rows and (fields.text_field or "").isdecimal():
         first = widest(rows)
         numbers = [str(at + 1) for at in range(len(first.names))]
-        named = [
-            name
-            for name, number in zip(first.names, numbers, strict=True)
-            if number == fields.text_field
-        ]
-        return Header(numbers, first.line if TEXT.usual_among(named) else 0, first.separator)
+        top_text = dict(zip(numbers, first.names, strict=True)).get(fields.text_field or "", "")
+        return Header(numbers, first.line if TEXT.usual_among([top_text]) else 0, first.separator)
     return None
 
 
