@@ -1,4 +1,4 @@
-"""Time limits for the calls to which the Kafka clients give none."""
+"""Time limits for the calls to which the Kafka clients give none, or ignore the one given."""
 
 import logging
 import threading
@@ -14,11 +14,15 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
+class NoAnswerError(KafkaFailureError):
+    """The call is still running, on a thread of its own."""
+
+
 def bounded(call: Callable[..., T], *arguments: Any, **keywords: Any) -> T:
     """Wait for the call from outside. One that hangs is left behind, with its client."""
     outcome = _start(call, arguments, keywords)
     if not wait([outcome], TIMEOUT_SECONDS).done:
-        raise KafkaFailureError(f"no answer to {call.__name__} in {TIMEOUT_SECONDS:.0f} s")
+        raise NoAnswerError(f"no answer to {call.__name__} in {TIMEOUT_SECONDS:.0f} s")
     return outcome.result()
 
 

@@ -3,7 +3,7 @@
 import logging
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby, repeat
 from operator import itemgetter
@@ -13,7 +13,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Produ
 
 from worker.clients import base
 from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Outgoing, Partition, Run
-from worker.clients.bounds import close_quietly
+from worker.clients.bounds import NoAnswerError, bounded, close_quietly
 from worker.clients.properties import Properties
 
 _CONSUMER_ONLY = ("session.timeout.ms", "heartbeat.interval.ms", "max.poll.interval.ms")
@@ -130,7 +130,7 @@ class Reader(base.Reader):
     def committed(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
         wanted = [TopicPartition(*partition) for partition in partitions]
         offsets = {}
-        for found in self._consumer.committed(wanted, TIMEOUT_SECONDS) if wanted else ():
+        for found in bounded(self._consumer.committed, wanted, TIMEOUT_SECONDS) if wanted else ():
             if found.error:
                 raise KafkaException(found.error)
             if found.offset >= 0:
@@ -196,8 +196,9 @@ class Writer(base.Writer):
         else:
             config["message.timeout.ms"] = int(TIMEOUT_SECONDS * 1000)
         self._producer = Producer(config)
+        self._is_stuck = False
         if transactional_id:
-            self._producer.init_transactions(TIMEOUT_SECONDS)
+            self._transact(self._producer.init_transactions)
 
     @_failures()
     def append(self, partition: Partition, value: bytes) -> int:
@@ -232,12 +233,21 @@ class Writer(base.Writer):
             # No delivery reports: librdkafka refuses to commit after a failed send.
             self._produce(messages, None)
         self._flush()
-        self._producer.send_offsets_to_transaction(positions, membership, TIMEOUT_SECONDS)
-        self._producer.commit_transaction(TIMEOUT_SECONDS)
+        self._transact(self._producer.send_offsets_to_transaction, positions, membership)
+        self._transact(self._producer.commit_transaction)
 
     def close(self) -> None:
         self._producer.purge(blocking=False)
-        close_quietly(self._producer.close)
+        if not self._is_stuck:  # Closing would free it under the call that is still running.
+            close_quietly(self._producer.close)
+
+    def _transact(self, step: Callable[..., object], *arguments: Any) -> None:
+        """After a broker restart a step can outlast its timeout for ever: librdkafka issue 5456."""
+        try:
+            bounded(step, *arguments, TIMEOUT_SECONDS)
+        except NoAnswerError:
+            self._is_stuck = True
+            raise
 
     def _produce(self, messages: Outgoing, on_delivery: Any) -> None:
         produce: Any = self._producer.produce

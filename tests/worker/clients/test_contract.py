@@ -1,13 +1,15 @@
 """One contract for both clients, against the real broker."""
 
 import signal
+import threading
 import time
+from concurrent.futures import Future
 from contextlib import ExitStack, closing, contextmanager
 from types import SimpleNamespace
 
 import psutil
 import pytest
-from confluent_kafka import Consumer, murmur2
+from confluent_kafka import Consumer, KafkaException, Producer, murmur2
 
 from tests.support import wait_until
 from worker.clients import bounds, kafka_python, librdkafka
@@ -252,6 +254,32 @@ def test_a_commit_to_a_frozen_broker_fails_in_time(kafka, pipeline, broker, payl
     finally:
         broker.process.send_signal(signal.SIGCONT)
     kafka.writer(pipeline.group)
+    assert kafka.member().committed([kafka.partition]) == {kafka.partition: 1}
+
+
+@pytest.mark.parametrize("client", ["librdkafka"])
+def test_a_step_that_ignores_its_timeout_is_left_behind_and_fenced(kafka, pipeline, monkeypatch):
+    released, late_outcome = threading.Event(), Future()
+
+    class Hanging(Producer):
+        def send_offsets_to_transaction(self, *arguments):
+            released.wait()
+            try:
+                late_outcome.set_result(super().send_offsets_to_transaction(*arguments))
+            except KafkaException as error:
+                late_outcome.set_exception(error)
+
+    membership = joined(kafka.member()).membership()
+    with monkeypatch.context() as patch:
+        patch.setattr(librdkafka, "Producer", Hanging)
+        stuck = kafka.writer(pipeline.group)
+    with short_timeouts(), pytest.raises(KafkaFailureError, match="no answer"):
+        stuck.commit(output(pipeline, b"aborted"), {kafka.partition: 9}, membership)
+    stuck.close()
+    kafka.writer(pipeline.group).commit(output(pipeline, b"kept"), {kafka.partition: 1}, membership)
+    released.set()
+    assert "fenced" in str(late_outcome.exception(30))
+    assert [each.value() for each in pipeline.wait_for(pipeline.output, 1)] == [b"kept"]
     assert kafka.member().committed([kafka.partition]) == {kafka.partition: 1}
 
 
