@@ -43,7 +43,8 @@ class Rehearsal:
 
     def hold_if_sorted(self, model: Model) -> None:
         """Call once the model has learned all the examples."""
-        if len(self._labels) >= _FEWEST_EXAMPLES and _are_sorted(self._labels):
+        has_layer = model.settings.scoring == "votes"
+        if has_layer and len(self._labels) >= _FEWEST_EXAMPLES and _are_sorted(self._labels):
             pairs = list(zip(self._texts, self._labels, strict=True))
             random.Random(0).shuffle(pairs)
             texts, labels = zip(*pairs, strict=True)

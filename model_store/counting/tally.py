@@ -77,10 +77,8 @@ def with_room(tally: Tally, size: int, features: int, classes: int) -> Tally:
 
 def one_less(tally: Tally, rows: Rows, columns: Integers) -> tuple[Tally, Rows]:
     """A scratch tally with a copy of each row, less one count in its column, and the new rows."""
-    counts, copies = (
-        tally.counts[np.insert(rows, 0, 0)],
-        np.arange(1, len(rows) + 1, dtype=np.uint32),
-    )
+    counts = tally.counts[np.insert(rows, 0, 0)]
+    copies = np.arange(1, len(rows) + 1, dtype=np.uint32)
     counts[copies, columns] -= counts[copies, columns] > 0
     sums = tally.examples.copy(), tally.totals.copy(), tally.in_use.copy()
     return Tally(counts, *sums, tally.min_count), copies

@@ -11,6 +11,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from model_store.cache import user_cache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGES_WITH_KERNELS = ("kernels", "text", "counting", "scoring", "live")
@@ -43,8 +45,7 @@ def _cache_folder() -> Path:
     for package in _PACKAGES_WITH_KERNELS:
         for path in sorted((Path(__file__).parents[1] / package).glob("*.py")):
             sources.update(path.read_bytes())
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    root = os.environ.get("NUMBA_CACHE_DIR") or Path(user_cache, "tallybird", "kernels")
+    root = os.environ.get("NUMBA_CACHE_DIR") or user_cache() / "kernels"
     return Path(root, sources.hexdigest()[:16])
 
 

@@ -15,6 +15,7 @@ from worker.clients import base
 from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Outgoing, Partition, Run
 from worker.clients.bounds import NoAnswerError, bounded, close_quietly
 from worker.clients.properties import Properties
+from worker.mapping import map_past_failures
 
 _CONSUMER_ONLY = ("session.timeout.ms", "heartbeat.interval.ms", "max.poll.interval.ms")
 _PRODUCER_ONLY = ("transaction.timeout.ms", "compression.type")
@@ -45,26 +46,18 @@ def _run(messages: list[Any]) -> Run:
     def column(accessor: Any) -> list[Any]:
         return list(map(accessor, messages))
 
+    # A name that is not UTF-8 fails, and asking that message a second time would crash Python.
+    headers, _ = map_past_failures(
+        Message.headers, messages, (SystemError, UnicodeDecodeError), None
+    )
     return Run(
         Partition(messages[0].topic(), messages[0].partition()),
         column(Message.offset),
         list(map(itemgetter(1), map(Message.timestamp, messages))),
         column(Message.key),
         column(Message.value),
-        _headers(messages),
+        headers,
     )
-
-
-def _headers(messages: list[Any]) -> list[Any]:
-    """Asks each message only once: after a failure, its next answer would crash Python."""
-    found: list[Any] = []
-    remaining = map(Message.headers, messages)
-    while len(found) < len(messages):
-        try:
-            found.extend(remaining)
-        except (SystemError, UnicodeDecodeError):  # A name is not UTF-8.
-            found.append(None)
-    return found
 
 
 class Reader(base.Reader):

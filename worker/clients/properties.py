@@ -36,19 +36,17 @@ KNOWN = sorted({*_DEFAULTS, *_CHOICES, *_FILES, *_SASL, "ssl.key.password"})
 
 def read_properties(path: Path | None, brokers: str | None = None) -> Properties:
     """`brokers` over the file over the defaults. No error quotes a value: it may be a secret."""
-    properties = _DEFAULTS | (_read(path) if path else {})
+    properties = dict(_DEFAULTS)
     if path:
+        lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
+        for number, line in enumerate(map(str.strip, lines), start=1):
+            if line and not line.startswith("#"):
+                name, value = _parse(line, f"{path}, line {number}")
+                properties[name] = value
         _check_security(properties, path)
-    return properties | ({"bootstrap.servers": brokers} if brokers else {})
-
-
-def _read(path: Path) -> Properties:
-    lines = path.read_text(encoding="utf-8-sig", errors="replace").splitlines()
-    return dict(
-        _parse(line, f"{path}, line {number}")
-        for number, line in enumerate(map(str.strip, lines), start=1)
-        if line and not line.startswith("#")
-    )
+    if brokers:
+        properties["bootstrap.servers"] = brokers
+    return properties
 
 
 def _parse(line: str, place: str) -> tuple[str, str]:

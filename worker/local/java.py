@@ -1,12 +1,12 @@
 """Java and Apache Kafka's jars, fetched once for each user."""
 
 import logging
-import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from model_store.cache import user_cache
 from model_store.errors import TallybirdError
 
 KAFKA_VERSION = "4.4.0"
@@ -20,8 +20,7 @@ def java_command() -> list[str]:
     """Runs the class of Kafka's that is named next."""
     from jgo.util.java import JavaLocator
 
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    jars = Path(user_cache, "tallybird", f"kafka-{KAFKA_VERSION}")
+    jars = user_cache() / f"kafka-{KAFKA_VERSION}"
     try:
         if not jars.exists():
             _download(jars)

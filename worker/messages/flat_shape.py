@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import msgspec
 
 from model_store.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
+from worker.mapping import map_past_failures
 from worker.messages.any_shape import MAX_MESSAGE_BYTES
 from worker.messages.fields import Fields
 from worker.messages.shapes import LONGER_TEXTS
@@ -84,14 +85,6 @@ class FlatShape:
     def _read_with(
         self, decode: Callable[[Any], Any], values: Sequence[bytes | None]
     ) -> tuple[list[Any], list[int]]:
-        structs: list[Any] = []
-        misfits: list[int] = []
-        decoded = map(decode, values)
-        while len(structs) < len(values):
-            try:
-                structs.extend(decoded)
-            except (ValueError, TypeError, RecursionError):
-                # The structs so far are in the list, and `decoded` resumes after the misfit.
-                misfits.append(len(structs))
-                structs.append(self._blank)
-        return structs, misfits
+        return map_past_failures(
+            decode, values, (ValueError, TypeError, RecursionError), self._blank
+        )

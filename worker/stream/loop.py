@@ -35,7 +35,8 @@ class Loop:
         self.follower.catch_up(self.intake.journal_end, appended, self.intake.keep_alive)
         if not batch:
             heap.return_free_memory()
-        if not batch or not self.intake.still_owns(batch):
+            return
+        if not self.intake.still_owns(batch):
             return
 
         # 4. Classify.
