@@ -94,5 +94,9 @@ def _is_table(document: Document) -> bool:
     """{"text": {"0": ...}}, {"0": {"text": ...}} or {"data": [...]}, as pandas and APIs write."""
     columns = [document[name] for name in TEXT.usual_among(list(document))]
     if columns:
-        return any(isinstance(each, dict) and all(map(str.isdecimal, each)) for each in columns)
-    return isinstance(document.get("data"), list) or all(map(str.isdecimal, document))
+        return any(map(_is_numbered, columns))
+    return isinstance(document.get("data"), list) or _is_numbered(document)
+
+
+def _is_numbered(value: object) -> bool:
+    return isinstance(value, dict) and bool(value) and all(map(str.isdecimal, value))

@@ -36,7 +36,12 @@ class Range(NamedTuple):
             ) from None
         if last is not None and _DATE.fullmatch(ends[1]):
             last += _DAY_MILLISECONDS - 1
-        parsed = cls(first or -math.inf, math.inf if last is None else last, of_times, text)
+        parsed = cls(
+            -math.inf if first is None else first,
+            math.inf if last is None else last,
+            of_times,
+            text,
+        )
         if parsed.first > parsed.last:
             raise TallybirdError(f"the range {text!r} ends before it starts; swap its ends")
         return parsed

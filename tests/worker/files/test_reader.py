@@ -250,6 +250,13 @@ def test_quotes_in_an_unquoted_tsv_are_just_characters(read):
     assert ([row[1] for row in rows], bad) == (texts, [])
 
 
+@pytest.mark.parametrize("empty", ["{}", '{"text": {}}'])
+def test_an_empty_object_that_arrives_alone_is_only_a_bad_row(read, monkeypatch, empty):
+    monkeypatch.setattr(source, "BLOCK_BYTES", 32)
+    rows, [bad] = read(f"{empty}\n{LINES}", "a.jsonl")
+    assert (rows, bad.row) == (ROWS, 1)
+
+
 def test_bad_json_lines_are_reported_and_notices_skipped(read):
     rows, bad = read('{"text": "cu\n\nt off"}\n{"limit": {}}\n' + LINES, "a.jsonl")
     assert rows == ROWS

@@ -98,6 +98,7 @@ def test_replays_from_any_earlier_offset_are_admitted_once(writes):
     ("text", "expected"),
     [
         ("5..9", (5, 9, False)),
+        ("1970-01-01..1970-01-01", (0, 86_399_999, True)),
         ("5..", (5, math.inf, False)),
         ("..1970-01-01T01:00:01+01:00", (-math.inf, 1000, True)),
         ("1970-01-01T00:00:01.5Z..1970-01-01 00:01", (1500, 60_000, True)),
