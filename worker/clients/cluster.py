@@ -79,6 +79,7 @@ class Cluster:
         self._properties = read_properties(connection.kafka_config, connection.brokers)
         self.address = self._properties["bootstrap.servers"]
         self.user = self._properties.get("sasl.username", "NAME")
+        self.longest_rebalance_seconds = int(self._properties["max.poll.interval.ms"]) / 1000
         self._admin = _connect(self._properties)
 
     def __enter__(self) -> Self:

@@ -41,10 +41,14 @@ def _client_that_creates_no_topics(**config: Any) -> Any:
 class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
     """Runs on the client's I/O loop, where nothing may block."""
 
-    def __init__(self, reader: base.Reader) -> None:
+    def __init__(self, reader: base.Reader, consumer: KafkaConsumer) -> None:
         self._reader = reader
+        self._coordinator = consumer._coordinator
 
     def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        # A rejoin caused by new metadata is forgotten for good if a poll ends in the middle of it.
+        # The Java client sets this flag itself (KAFKA-9815); here there is no public way to.
+        self._coordinator.request_rejoin()
         self._reader.reassigned(None)
 
     def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
@@ -74,7 +78,7 @@ class Reader(base.Reader):
 
     @failures()
     def subscribe(self, topics: Sequence[str]) -> None:
-        self._consumer.subscribe(list(topics), listener=_Listener(self))
+        self._consumer.subscribe(list(topics), listener=_Listener(self, self._consumer))
 
     @failures()
     def assign(self, partition: Partition, offset: int) -> None:

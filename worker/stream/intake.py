@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from worker.clients.base import KafkaFailureError, Partition, Reader
+from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Partition, Reader
 from worker.clients.cluster import Cluster
 from worker.stream.batch import Batch
 from worker.stream.lane import Lane
@@ -50,6 +50,7 @@ class Intake:
         self._lanes: dict[Partition, Lane] = {}
         self._membership: object = None
         self._rebalances = 0
+        self._rebalanced = time.monotonic()
         self._surveyed = 0.0
         self._has_more = False
         self._limit = _FIRST_BATCH_MESSAGES
@@ -90,6 +91,8 @@ class Intake:
         if self._rebalances != self._reader.rebalances:
             self._start_over()
             return
+        if self._reader.assignment is None:
+            self._require_timely_join()
         for run in runs:
             lane = self._lanes[run.partition]
             if run.offsets[0] < lane.position:
@@ -98,9 +101,15 @@ class Intake:
                 self._report_expired(lane, self._cluster.starts([run.partition])[run.partition])
             lane.add(run)
 
+    def _require_timely_join(self) -> None:
+        """A client that has lost track of its join goes on polling as if the input were idle."""
+        waited = time.monotonic() - self._rebalanced
+        if waited > self._cluster.longest_rebalance_seconds + TIMEOUT_SECONDS:
+            raise KafkaFailureError(f"could not join the consumer group in {waited:.0f} s")
+
     def _start_over(self) -> None:
         """After a rebalance, drop all that was fetched and resume from the committed offsets."""
-        self._rebalances = self._reader.rebalances
+        self._rebalances, self._rebalanced = self._reader.rebalances, time.monotonic()
         self._lanes, self._membership, self._has_more = {}, None, False
         if (partitions := self._reader.assignment) is None:
             return

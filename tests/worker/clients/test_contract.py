@@ -10,13 +10,14 @@ from types import SimpleNamespace
 import psutil
 import pytest
 from confluent_kafka import Consumer, KafkaException, Producer, murmur2
+from kafka.coordinator.assignors.range import RangePartitionAssignor
 
 from tests.support import wait_until
 from worker.clients import bounds, kafka_python, librdkafka
 from worker.clients.base import KafkaFailureError, Outgoing, Partition
 from worker.clients.cluster import Cluster
 from worker.options import Connection
-from worker.stream.intake import Intake
+from worker.stream import intake
 
 
 @pytest.fixture
@@ -35,9 +36,9 @@ def kafka(pipeline, client, tmp_path, timeouts):
     with ExitStack() as stack:
         cluster = stack.enter_context(Cluster(connection, pipeline.group))
 
-        def member():
+        def member(*other_topics):
             reader = stack.enter_context(closing(cluster.reader(in_group=True)))
-            reader.subscribe([pipeline.input])
+            reader.subscribe([pipeline.input, *other_topics])
             return reader
 
         def reader_at(offset):
@@ -59,7 +60,7 @@ def kafka(pipeline, client, tmp_path, timeouts):
 @contextmanager
 def short_timeouts():
     with pytest.MonkeyPatch.context() as patch:
-        for module in (kafka_python, librdkafka, bounds):
+        for module in (kafka_python, librdkafka, bounds, intake):
             patch.setattr(module, "TIMEOUT_SECONDS", 2)
         patch.setattr(kafka_python, "_TIMEOUT_MS", 2000)
         yield
@@ -84,6 +85,12 @@ def values(reader, count):
 
     wait_until(enough)
     return found
+
+
+def new_intake(kafka, pipeline):
+    ids = {name: found.id for name, found in kafka.cluster.topics([pipeline.input]).items()}
+    journal = Partition(pipeline.output, 0)
+    return intake.Intake(kafka.cluster, kafka.member(), ids, journal, on_expired=pytest.fail)
 
 
 def members(pipeline):
@@ -287,20 +294,47 @@ def test_a_member_joins_though_its_polls_are_short_and_far_apart(kafka):
     assert joined(kafka.member()).assignment == [kafka.partition]
 
 
+@pytest.mark.parametrize("client", ["kafka-python"])
+def test_a_rejoin_for_new_partitions_survives_the_end_of_a_poll(kafka, pipeline, monkeypatch):
+    late = Partition(f"{pipeline.group}.late", 0)
+    reader = kafka.member(late.topic)
+    wait_until(lambda: joined(reader).assignment)
+    assign, delays = RangePartitionAssignor.assign, [1.0]
+
+    def outlast_the_poll(_, *arguments):
+        time.sleep(delays.pop() if delays else 0)
+        return assign(*arguments)
+
+    monkeypatch.setattr(RangePartitionAssignor, "assign", outlast_the_poll)
+    pipeline.create(late.topic)
+    wait_until(lambda: joined(reader).assignment == [kafka.partition, late])
+
+
 def test_after_a_rebalance_what_was_not_committed_comes_again(kafka, pipeline):
-    topic, journal = f"{pipeline.group}.other", Partition(pipeline.output, 0)
+    topic = f"{pipeline.group}.other"
     pipeline.create(topic)
     pipeline.produce([b"uncommitted"])
-    ids = {name: found.id for name, found in kafka.cluster.topics([pipeline.input]).items()}
-    intake = Intake(kafka.cluster, kafka.member(), ids, journal, on_expired=pytest.fail)
-    first = wait_until(intake.poll)
+    member = new_intake(kafka, pipeline)
+    first = wait_until(member.poll)
     config = {"group.id": pipeline.group, "partition.assignment.strategy": "range"}
     newcomer = Consumer(pipeline.config | config)
     newcomer.subscribe([topic])
-    again = wait_until(lambda: newcomer.poll(0) or intake.poll())
+    again = wait_until(lambda: newcomer.poll(0) or member.poll())
     newcomer.close()
     assert again.values == first.values == [b"uncommitted"]
-    assert not intake.still_owns(first)
+    assert not member.still_owns(first)
+
+
+@pytest.mark.parametrize("timeouts", ["session.timeout.ms=2000\nmax.poll.interval.ms=2000"])
+def test_a_join_that_never_ends_is_a_failure(kafka, pipeline):
+    config = {"group.id": pipeline.group, "partition.assignment.strategy": "range"}
+    with closing(Consumer(pipeline.config | config)) as stubborn:
+        # The group waits for this member, which will not poll again to give up its partition.
+        stubborn.subscribe([pipeline.input], on_revoke=lambda *_: None)
+        wait_until(lambda: stubborn.poll(0) or stubborn.assignment())
+        member = new_intake(kafka, pipeline)
+        with short_timeouts(), pytest.raises(KafkaFailureError, match="could not join"):
+            wait_until(member.poll)
 
 
 @pytest.mark.parametrize("timeouts", ["session.timeout.ms=110000"])
