@@ -16,6 +16,7 @@ from kafka.structs import OffsetAndMetadata
 from worker.clients import base
 from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Outgoing, Partition, Run
 from worker.clients.bounds import bounded, close_quietly
+from worker.clients.header_names import forgive_header_names
 from worker.clients.properties import Properties, for_kafka_python
 
 _TIMEOUT_MS = int(TIMEOUT_SECONDS * 1000)
@@ -59,6 +60,7 @@ class Reader(base.Reader):
     @failures()
     def __init__(self, properties: Properties, group: str, in_group: bool) -> None:
         super().__init__()
+        forgive_header_names()
         self._consumer = KafkaConsumer(
             **for_kafka_python(properties),
             group_id=group if in_group else None,

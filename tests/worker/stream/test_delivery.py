@@ -218,7 +218,10 @@ main()
     assert max(sizes.values()) <= 2000
 
 
-def test_a_header_name_that_is_not_utf8_costs_only_that_messages_headers(pipeline):
+@pytest.mark.parametrize(
+    ("client", "left"), [("librdkafka", None), ("kafka-python", [("caf\ufffd", b"7")])]
+)
+def test_a_header_name_that_is_not_utf8_touches_only_that_messages_headers(pipeline, client, left):
     class Latin1(str):
         def encode(self, *_):
             return super().encode("latin-1")
@@ -227,6 +230,6 @@ def test_a_header_name_that_is_not_utf8_costs_only_that_messages_headers(pipelin
     with closing(KafkaProducer(bootstrap_servers=pipeline.address)) as producer:
         for name in ("trace", Latin1("café"), "trace"):
             producer.send(pipeline.input, b"a tweet", b"key", [(name, b"7")]).get(30)
-    pipeline.start("--client", "librdkafka")
+    pipeline.start("--client", client)
     headers = [each.headers() for each in pipeline.wait_for(pipeline.output, 3)]
-    assert headers == [[("trace", b"7")], None, [("trace", b"7")]]
+    assert headers == [[("trace", b"7")], left, [("trace", b"7")]]
