@@ -81,6 +81,8 @@ class Reader(base.Reader):
     @failures()
     def subscribe(self, topics: Sequence[str]) -> None:
         self._consumer.subscribe(list(topics), listener=_Listener(self, self._consumer))
+        # A leader that has not heard of the topics yet would assign nothing, and rebalance again.
+        bounded(self._consumer.bootstrap, _TIMEOUT_MS, refresh=True)
 
     @failures()
     def assign(self, partition: Partition, offset: int) -> None:

@@ -3,7 +3,7 @@
 import signal
 import threading
 import time
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager
 from types import SimpleNamespace
 
@@ -66,14 +66,13 @@ def short_timeouts():
         yield
 
 
-def joined(*readers):
-    def all_assigned():
-        for reader in readers:
-            reader.poll(1, 0)
-        return all(reader.assignment is not None for reader in readers)
+def joined(reader):
+    def is_assigned():
+        reader.poll(1, 0)
+        return reader.assignment is not None
 
-    wait_until(all_assigned)
-    return readers[0]
+    wait_until(is_assigned)
+    return reader
 
 
 def values(reader, count):
@@ -194,8 +193,13 @@ def test_a_member_evicted_for_a_slow_poll_cannot_commit(kafka, pipeline):
 def test_a_batch_from_before_a_rebalance_cannot_commit(kafka, pipeline):
     first = joined(kafka.member())
     polled_under, rebalances = first.membership(), first.rebalances
-    second = kafka.member()
-    wait_until(lambda: joined(first, second).rebalances > rebalances)
+    second, has_rebalanced = kafka.member(), threading.Event()
+    # A join may take several rounds, through which both members must poll, as two workers do.
+    with ThreadPoolExecutor() as pool:
+        polling = pool.submit(wait_until, lambda: second.poll(1, 0) or has_rebalanced.is_set())
+        wait_until(lambda: joined(first).rebalances > rebalances)
+        has_rebalanced.set()
+        polling.result()
     with pytest.raises(KafkaFailureError):
         kafka.writer(pipeline.group).commit([], {kafka.partition: 1}, polled_under)
 
@@ -290,15 +294,14 @@ def test_a_step_that_ignores_its_timeout_is_left_behind_and_fenced(kafka, pipeli
     assert kafka.member().committed([kafka.partition]) == {kafka.partition: 1}
 
 
-def test_a_member_joins_though_its_polls_are_short_and_far_apart(kafka):
+def test_a_member_joins_at_the_first_try_though_its_polls_are_short_and_far_apart(kafka):
     assert joined(kafka.member()).assignment == [kafka.partition]
 
 
 @pytest.mark.parametrize("client", ["kafka-python"])
 def test_a_rejoin_for_new_partitions_survives_the_end_of_a_poll(kafka, pipeline, monkeypatch):
     late = Partition(f"{pipeline.group}.late", 0)
-    reader = kafka.member(late.topic)
-    wait_until(lambda: joined(reader).assignment)
+    reader = joined(kafka.member(late.topic))
     assign, delays = RangePartitionAssignor.assign, [1.0]
 
     def outlast_the_poll(_, *arguments):
