@@ -76,7 +76,9 @@ def _admit(
     index: Keys, known: Keys, size: int, cap: int, reading: Reading, start: int, stop: int
 ) -> tuple[Rows, int, int]:
     keys, bounds = reading.keys, reading.bounds
-    rows = find_all(index, keys)
+    rows, first, last = np.zeros(len(keys), np.uint32), bounds[start, 0], bounds[stop - 1, -1]
+    for at, row in enumerate(find_all(index, keys[first:last])):
+        rows[np.uint64(first + at)] = row
     for text in range(start, stop):
         for at in range(bounds[text, 0], bounds[text, -1]):
             if rows[np.uint64(at)] == 0:
