@@ -43,8 +43,9 @@ def _intrinsic(function: Callable[..., Any]) -> Any:
     return _extending.intrinsic(function)
 
 
-def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(_INT, LANES), order))
+def _shuffle(builder: Any, left: Any, right: Any, order: list[int]) -> Any:
+    """`order` numbers the lanes of `right` after those of `left`."""
+    return builder.shuffle_vector(left, right, ir.Constant(ir.VectorType(_INT, LANES), order))
 
 
 def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
@@ -54,7 +55,7 @@ def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[A
     def copies(value: Any, kind: Any) -> Any:
         number = context.cast(builder, value, kind, result.number)
         first = builder.insert_element(context.get_value_type(result)(None), number, _INT(0))
-        return _shuffle(builder, first, [0] * LANES)
+        return _shuffle(builder, first, first, [0] * LANES)
 
     pairs = zip(values, signature.args, strict=True)
     return [value if kind == result else copies(value, kind) for value, kind in pairs]
@@ -119,11 +120,30 @@ def total(_: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         (sums,) = values
         for distance in (4, 2, 1):
-            swapped = _shuffle(builder, sums, [lane ^ distance for lane in range(LANES)])
+            swapped = _shuffle(builder, sums, sums, [lane ^ distance for lane in range(LANES)])
             sums = builder.fadd(sums, swapped)
         return builder.extract_element(sums, _INT(0))
 
     return lanes.number(lanes), generate
+
+
+@_intrinsic
+def totals(_: Any, table: Any, row: Any, column: Any) -> Any:
+    """The totals of eight rows, from `row` on, of a table eight wide. Much quicker than singly."""
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = _address(context, builder, signature, values)
+        sums = [builder.load(builder.gep(first, [_INT(at)]), align=4) for at in range(LANES)]
+        for distance in (4, 2, 1):
+            near = [lane + LANES * bool(lane & distance) for lane in range(LANES)]
+            far = [lane ^ distance for lane in near]
+            sums = [
+                builder.fadd(_shuffle(builder, *pair, near), _shuffle(builder, *pair, far))
+                for pair in zip(sums[:distance], sums[distance:], strict=True)
+            ]
+        return sums[0]
+
+    return _SINGLES(table, row, column), generate
 
 
 @_intrinsic

@@ -16,7 +16,7 @@ from model_store.kernels.compiler import step
 from model_store.kernels.lanes import LANES, load, spread, store, total
 from model_store.limits import MAX_CLASSES
 from model_store.scoring.inputs import BIAS, INPUTS, LEXICON_INPUTS, TEXT_INPUTS
-from model_store.scoring.newton import direction, tighten
+from model_store.scoring.newton import direction, four_from, tighten, weighted_rows
 from model_store.scoring.votes import DECISIVE, RARE, RATIO, VOTES, VOTES_A_FAMILY
 
 _STARTING_WEIGHTS = {RATIO: 0.7, DECISIVE: 0.3, RARE: 0.1}
@@ -69,13 +69,12 @@ def combine(combiner: Combiner, votes: Singles, inputs: Singles, size: int, out:
     shared, own = combiner.shared, combiner.own
     for block in range(0, votes.shape[1], LANES):
         first = block // LANES * INPUTS
-        even = odd = spread(0)  # Two sums, so that one addition need not wait for the other.
-        for vote in range(VOTES):
-            even += load(votes, vote, block) * shared[0, vote]
-        for pair in range(size // 2):
-            even += load(own, first + 2 * pair, 0) * inputs[0, 2 * pair]
-            odd += load(own, first + 2 * pair + 1, 0) * inputs[0, 2 * pair + 1]
-        store(out, 0, block, even + odd)
+        sums = spread(0)
+        for vote in range(0, VOTES, 4):
+            sums += weighted_rows(votes, vote, block, four_from(shared, vote))
+        for at in range(0, size, 4):
+            sums += weighted_rows(own, first + at, 0, four_from(inputs, at))
+        store(out, 0, block, sums)
 
 
 class Errors(NamedTuple):

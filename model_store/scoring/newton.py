@@ -8,7 +8,22 @@ import numpy as np
 
 from model_store.kernels.arrays import Singles
 from model_store.kernels.compiler import step
-from model_store.kernels.lanes import LANES, load, spread, store, total
+from model_store.kernels.lanes import LANES, Lanes, load, spread, store, total
+
+Four = tuple[float, float, float, float]
+
+
+@step
+def four_from(vector: Singles, at: int) -> Four:
+    return vector[0, at], vector[0, at + 1], vector[0, at + 2], vector[0, at + 3]
+
+
+@step
+def weighted_rows(table: Singles, row: int, block: int, weights: Four) -> Lanes:
+    """Four rows, added in pairs so that few additions wait for another."""
+    upper = load(table, row, block) * weights[0] + load(table, row + 1, block) * weights[1]
+    lower = load(table, row + 2, block) * weights[2] + load(table, row + 3, block) * weights[3]
+    return upper + lower
 
 
 @step
@@ -18,12 +33,9 @@ def direction(covariance: Singles, inputs: Singles, size: int, out: Singles) -> 
         store(out, 0, block, spread(0))
     # The covariance is symmetric, so the product is a weighted sum of its rows: four at a time.
     for row in range(0, size, 4):
-        first, second = spread(inputs[0, row]), spread(inputs[0, row + 1])
-        third, fourth = spread(inputs[0, row + 2]), spread(inputs[0, row + 3])
+        weights = four_from(inputs, row)
         for block in range(0, size, LANES):
-            sums = load(covariance, row, block) * first + load(covariance, row + 1, block) * second
-            sums += load(covariance, row + 2, block) * third
-            sums += load(covariance, row + 3, block) * fourth
+            sums = weighted_rows(covariance, row, block, weights)
             store(out, 0, block, load(out, 0, block) + sums)
     products = spread(0)
     for block in range(0, size, LANES):

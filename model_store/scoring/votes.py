@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.counting.tally import Counts, Tally, row_sum
+from model_store.counting.tally import Counts, Tally
 from model_store.kernels.arrays import Rows, Singles
 from model_store.kernels.compiler import step
 from model_store.kernels.lanes import (
@@ -33,7 +33,7 @@ from model_store.kernels.lanes import (
     smaller,
     spread,
     store,
-    total,
+    totals,
 )
 from model_store.text.features import FAMILIES, WORDS
 from model_store.text.reader import Reading
@@ -59,6 +59,8 @@ class Ballot(NamedTuple):
     rows: Rows
     weights: Singles
     """A column for each of the text's features."""
+    terms: Singles
+    """A row for each feature, with eight terms that are yet to be summed."""
 
 
 @step
@@ -68,7 +70,8 @@ def blank_ballot(tally: Tally, reading: Reading) -> Ballot:
         longest = max(longest, reading.bounds[text, -1] - reading.bounds[text, 0] + LANES)
     width = tally.counts.shape[1]
     votes, shares = np.empty((VOTES, width), np.float32), np.empty((2, width), np.float32)
-    return Ballot(votes, shares, np.empty(longest, np.uint32), np.empty((7, longest), np.float32))
+    weights, terms = np.empty((7, longest), np.float32), np.zeros((longest, LANES), np.float32)
+    return Ballot(votes, shares, np.empty(longest, np.uint32), weights, terms)
 
 
 @step
@@ -109,23 +112,40 @@ def cast(
 
 @step
 def _measure(tally: Tally, width: int, rows: Rows, start: int, stop: int, ballot: Ballot) -> None:
-    """Note each feature's row, its n and its Σ e_k² / π_k."""
-    counts, shares, weights = tally.counts, ballot.shares, ballot.weights
+    """Note each feature's row, its n and its Σ e_k² / π_k.
+
+    Short passes are quicker than one long one, as the processor works on more features at once.
+    """
+    counts, shares, weights, terms = tally.counts, ballot.shares, ballot.weights, ballot.terms
     for place in range(stop - start):
         at = start + place
         row, later = rows[np.uint64(at)], rows[np.uint64(min(at + _LOOK_AHEAD, len(rows) - 1))]
         prefetch(counts, later, 0)
-        seen = row_sum(counts, row, width)
-        squares, block = _excess_squared(counts, shares, row, 0, seen), LANES
+        sums, block = load(counts, row, 0), LANES
         while block < width:
             prefetch(counts, later, block)
+            sums += load(counts, row, block)
+            block += LANES
+        store(terms, place, 0, sums)
+    _sum_terms(ballot, _SEEN, stop - start)
+    for place in range(stop - start):
+        row, seen = rows[np.uint64(start + place)], weights[_SEEN, place]
+        squares, block = _excess_squared(counts, shares, row, 0, seen), LANES
+        while block < width:
             squares += _excess_squared(counts, shares, row, block, seen)
             block += LANES
+        store(terms, place, 0, squares)
         # A feature out of use takes the empty row, which adds nothing to any vote.
         is_used = seen >= np.float32(tally.min_count)
         ballot.rows[place] = row * is_used
         weights[_SEEN, place] = seen * np.float32(is_used)
-        weights[_CHI_SQUARED, place] = total(squares)
+    _sum_terms(ballot, _CHI_SQUARED, stop - start)
+
+
+@step
+def _sum_terms(ballot: Ballot, weight: int, features: int) -> None:
+    for first in range(0, features, LANES):
+        store(ballot.weights, weight, first, totals(ballot.terms, first, 0))
 
 
 @step
