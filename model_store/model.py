@@ -177,13 +177,11 @@ class Model:
             self.scoreboard.copy(),
         )
 
-    def with_settings(
-        self, settings: Settings, lexicon: Mapping[str, float] | None = None
-    ) -> "Model":
-        """The same counts, read under settings that count alike."""
-        if not settings.counts_like(self.settings):
-            raise ValueError("These settings would have given other counts.")
-        return Model(settings, lexicon, self.state())
+    def with_settings(self, settings: Settings) -> "Model":
+        """The same counts, read under settings that learn alike."""
+        if not settings.learns_like(self.settings):
+            raise ValueError("These settings would have given another model.")
+        return Model(settings, self.lexicon, self.state())
 
     def succeed(self, previous: "Model") -> None:
         """Take over on a restore, so that the version and the exported counters only ever rise."""

@@ -134,9 +134,9 @@ class Settings:
     def admits(self, label: str) -> bool:
         return not self.classes or label_key(self.mapped(label)) in self._allowed
 
-    def counts_like(self, other: "Settings") -> bool:
-        """Whether the same examples give the same counts under both settings."""
-        return self._counting == other._counting
+    def learns_like(self, other: "Settings") -> bool:
+        """Whether the same examples teach the same under both settings."""
+        return self._learning == other._learning
 
     @cached_property
     def _renames(self) -> dict[str, str]:
@@ -147,11 +147,9 @@ class Settings:
         return frozenset(map(label_key, self.classes))
 
     @property
-    def _counting(self) -> dict[str, Any]:
-        # Textbook scoring counts a lexicon's hits as features; votes only reads them.
-        reading = {"preset", "alpha", "min_count"} | (
-            {"lexicon"} if self.scoring == "votes" else set()
-        )
+    def _learning(self) -> dict[str, Any]:
+        # The layer that combines votes fits only the smoothing and minimum count it was trained on.
+        reading = {"preset"} if self.scoring == "votes" else {"preset", "alpha", "min_count"}
         return {name: value for name, value in self.as_dict().items() if name not in reading}
 
 

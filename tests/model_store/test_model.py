@@ -167,5 +167,5 @@ def test_the_same_counts_can_be_read_under_other_smoothing():
     reread = trained(pairs, "plain").with_settings(other)
     expected = trained(pairs, "plain", alpha=0.2, min_count=4).predict([pairs[0][0]])
     assert reread.predict([pairs[0][0]]).probabilities.tolist() == expected.probabilities.tolist()
-    with pytest.raises(ValueError, match="other counts"):
+    with pytest.raises(ValueError, match="another model"):
         reread.with_settings(Settings())

@@ -47,12 +47,15 @@ def test_labels_are_admitted_after_the_label_map():
 @pytest.mark.parametrize(
     ("preset", "change", "alike"),
     [
-        ("standard", {"alpha": 2, "min_count": 5, "lexicon": "none"}, True),
+        ("plain", {"alpha": 2, "min_count": 5}, True),
+        ("standard", {"alpha": 2}, False),
+        ("standard", {"min_count": 5}, False),
+        ("standard", {"lexicon": "none"}, False),
         ("plain", {"lexicon": "vader"}, False),
         ("plain", {"binary": True}, False),
         ("standard", {"half_life": 1000}, False),
     ],
 )
-def test_settings_count_alike_unless_they_change_the_features(preset, change, alike):
+def test_settings_learn_alike_unless_they_change_the_features_or_the_votes(preset, change, alike):
     changed = Settings.from_preset(preset=preset, **change)
-    assert Settings.from_preset(preset=preset).counts_like(changed) == alike
+    assert Settings.from_preset(preset=preset).learns_like(changed) == alike

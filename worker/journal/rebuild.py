@@ -72,13 +72,13 @@ def _fresh_model(serving: Model, given: Mapping[str, Any]) -> Model:
 
 
 def _imported_model(imported: Model, fresh: Model) -> Model:
-    if not imported.settings.counts_like(fresh.settings):
+    if not imported.settings.learns_like(fresh.settings) or imported.lexicon != fresh.lexicon:
         raise TallybirdError(
             "the model in service began as an imported snapshot, whose examples are not in the "
-            "journal and cannot be counted under these settings; `learn` and `restore` it anew, "
-            "or leave it out with --journal-only"
+            "journal and cannot be learned under other settings or another lexicon; `learn` and "
+            "`restore` it anew, or leave it out with --journal-only"
         )
-    return imported.with_settings(fresh.settings, fresh.lexicon)
+    return imported.with_settings(fresh.settings)
 
 
 def _skipped(

@@ -25,10 +25,10 @@ def settle(pipeline, worker, count):
     return pipeline.inspect()["digest"]
 
 
-def import_model(pipeline, messages):
+def import_model(pipeline, messages, *options):
     file = pipeline.folder / "examples.jsonl"
     file.write_text("".join(json.dumps(message) + "\n" for message in messages))
-    pipeline.command("learn", file, "--store", "files")
+    pipeline.command("learn", file, "--store", "files", *options)
     return pipeline.command("restore", "files").stdout
 
 
@@ -120,13 +120,15 @@ def test_a_rollback_sets_later_labels_aside_and_versions_still_rise(pipeline):
 
 def test_a_rebuild_keeps_an_imported_model_or_says_why_it_cannot(pipeline):
     worker = pipeline.start()
-    import_model(pipeline, labelled(60))
+    (lexicon := pipeline.folder / "words.txt").write_text("lovely 1")
+    import_model(pipeline, labelled(60), "--lexicon", lexicon)
     pipeline.produce(labelled(30, 60))
     worker.wait_version(91)
-    pipeline.command("rebuild", "--skip", "62..91", "--alpha", 0.5, "--store", "less")
+    pipeline.command("rebuild", "--skip", "62..91", "--store", "less")
     assert pipeline.inspect("less")["digest"] == pipeline.inspect("files")["digest"]
-    refused = pipeline.command("rebuild", "--preset", "plain", check=False)
-    assert "--journal-only" in refused.stderr
+    lexicon.write_text("lovely -1")
+    for change in (["--preset", "plain"], ["--lexicon", "none"], ["--lexicon", lexicon]):
+        assert "--journal-only" in pipeline.command("rebuild", *change, check=False).stderr
     pipeline.command("rebuild", "--preset", "plain", "--journal-only", "--promote")
     digest = pipeline.learned_digest(labelled(30, 60), "--preset", "plain")
     assert settle(pipeline, worker, 1) == digest
