@@ -19,6 +19,8 @@ _FOREIGN_MAGIC = {b"PAR1": "Parquet", b"ARROW1": "Arrow", b"\x28\xb5\x2f\xfd": "
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".xls"}
 _ARRAY_OR_INDENTED = re.compile(r"\s*+(?:\[\s*+(?:\{|\]\s*+$|$)|\{[ \t]*+[\r\n])")
+# A Twitter archive's tweets.js is a JSON array after this.
+_ARCHIVE_ASSIGNMENT = re.compile(r"\Awindow\.YTD\.[\w.]+ = ")
 _JSON_LINE = re.compile(r'\s*+"?\{\s*+\\?["\'}]')
 
 
@@ -39,6 +41,7 @@ def read_blocks(source: Source, request: Request) -> Iterator[Block]:
         head += text
     if not head.strip():
         return iter(())
+    head = _ARCHIVE_ASSIGNMENT.sub("", head)
     texts = chain([head], texts)
     if _ARRAY_OR_INDENTED.match(head):
         return read_messages(array_items(texts), request, bare_text=False)

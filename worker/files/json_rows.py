@@ -5,10 +5,13 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
-from worker.files.columns import TEXT
+import msgspec
+
+from worker.files.columns import LABEL, TEXT
 from worker.files.json_array import Messages
 from worker.files.request import Block, Request
 from worker.files.source import FileError, split_lines
+from worker.mapping import map_past_failures
 from worker.messages.decoder import Decoder
 from worker.messages.fields import Fields
 from worker.messages.formats import Document, parse_text
@@ -20,6 +23,7 @@ logger = logging.getLogger(__name__)
 SAMPLED_ROWS = 200
 _NO_FIELD = "\x7f"
 """A key that no message has."""
+_outer_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def numbered(blocks: Iterable[str]) -> Iterator[Messages]:
@@ -41,6 +45,10 @@ def read_messages(blocks: Iterator[Messages], request: Request, bare_text: bool)
     fields = _choose_fields(first[0][:SAMPLED_ROWS], request)
     decoder = Decoder(fields, request.admits, bare_text=bare_text)
     for messages, lines in chain([first], blocks):
+        if not fields.label_field and (label_field := _late_label(messages)):
+            fields = replace(fields, label_field=label_field)
+            request.announce(Fields(label_field=label_field))
+            decoder = Decoder(fields, request.admits, bare_text=bare_text)
         yield Block(decoder.decode(list(map(str.encode, messages))), lines.copy)
 
 
@@ -52,18 +60,14 @@ def _choose_fields(sample: list[str], request: Request) -> Fields:
             "it is one object that holds all the rows; save them as an array or one a line, as "
             'to_json(orient="records") does'
         )
-    plain_keys = (
-        key
-        for document in documents
-        for key, value in document.items()
-        if not isinstance(value, dict | list)
-    )
-    names = list(dict.fromkeys(plain_keys))
+    names = _plain_keys(documents)
     if "text" in names and "full_text" in names:
         names.remove("full_text")
     given, chosen = request.fields, request.choose(names)
     request.announce(chosen)
-    for wanted in filter(None, (None if chosen.id_field else given.id_field, *given.extras)):
+    unfound_id = None if chosen.id_field else given.id_field
+    unfound_label = None if chosen.label_field or request.ignore_labels else given.label_field
+    for wanted in filter(None, (unfound_id, unfound_label, *given.extras)):
         if not any(wanted in each or wanted.split(".")[0] in each for each in documents):
             logger.warning("%s: its first rows have no field %r", request.file, wanted)
     return replace(
@@ -72,6 +76,24 @@ def _choose_fields(sample: list[str], request: Request) -> Fields:
         id_field=_settle(given.id_field, chosen.id_field, ("id", "id_str")),
         label_field=_NO_FIELD if request.ignore_labels else chosen.label_field or given.label_field,
     )
+
+
+def _late_label(messages: list[str]) -> str | None:
+    """Where the first rows are unlabelled, the label's key may turn up in any later one."""
+    keys, _ = map_past_failures(_outer_keys, messages, (ValueError, RecursionError), {})
+    one_of_each_shape = dict(zip(map(tuple, keys), messages, strict=True)).values()
+    documents = [layer for message in one_of_each_shape for layer in _layers(message)]
+    return LABEL.choose(_plain_keys(documents), None)
+
+
+def _plain_keys(documents: list[Document]) -> list[str]:
+    keys = (
+        key
+        for document in documents
+        for key, value in document.items()
+        if not isinstance(value, dict | list)
+    )
+    return list(dict.fromkeys(keys))
 
 
 def _settle(given: str | None, found: str | None, twitter_names: tuple[str, ...]) -> str | None:

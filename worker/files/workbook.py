@@ -4,7 +4,7 @@ import io
 import logging
 from collections.abc import Iterator, Sequence
 
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
 from worker.files.columns import TEXT
 from worker.files.header import SEARCHED_LINES, Header, best_header, candidate, standing, widest
@@ -19,13 +19,14 @@ BLOCK_ROWS = 2000
 
 
 def read_workbook(data: bytes, request: Request) -> Iterator[Block]:
-    """The rows of the sheet whose header fits best; of equals, the first."""
+    """The rows of the visible sheet whose header fits best; of equals, the first."""
     fields = request.fields
     try:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = {
-            name: workbook.get_sheet_by_name(name, load_merged_cells=False)
-            for name in workbook.sheet_names
+            about.name: workbook.get_sheet_by_name(about.name, load_merged_cells=False)
+            for about in workbook.sheets_metadata
+            if about.visible == SheetVisibleEnum.Visible
         }
         tops = {name: _top(sheet) for name, sheet in sheets.items()}
         headers = {name: found for name, top in tops.items() if (found := best_header(top, fields))}

@@ -42,6 +42,7 @@ def workbook(**sheets):
     book.remove(book.active)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name == "Hidden" else "visible"
         for row in rows:
             sheet.append(row)
     book.save(data := io.BytesIO())
@@ -97,8 +98,10 @@ SAVED_AS = {
     "envelopes.jsonl": "\n".join(json.dumps({"data": row}) for row in OBJECTS),
     "array.json": json.dumps(OBJECTS),
     "indented.json": json.dumps(OBJECTS, indent=2),
+    "tweets.js": "window.YTD.tweets.part0 = " + json.dumps([{"tweet": row} for row in OBJECTS]),
     "jq.json": "\n".join(json.dumps(row, indent=2) for row in OBJECTS),
     "book.xlsx": workbook(
+        Hidden=[HEADER, ["9", "an old row", "bad"]],
         Notes=[["About this export"]],
         Pivot=[["label", "Count of text"], ["bad", 1]],
         Data=[["Report"], [], HEADER, *ROWS[:2], [], [3, ROWS[2][1], 0]],
@@ -125,6 +128,18 @@ def test_the_airline_label_is_told_from_its_neighbours(read, caplog):
     header = "tweet_id,airline_sentiment,airline_sentiment_confidence,airline_sentiment_gold,text"
     assert read(header + "\n7,negative,0.9,,late\n")[0] == [["7", "late", "negative"]]
     assert "label from 'airline_sentiment'" in caplog.text
+
+
+@pytest.mark.parametrize("unlabelled", [250, 30_000])
+def test_labels_are_found_however_late_their_key_first_appears(read, unlabelled):
+    content = '{"text": "no label yet"}\n' * unlabelled + '{"text": "b", "sentiment": "good"}\n'
+    rows, _ = read(content, "late.jsonl", need_labels=False)
+    assert [label for *_, label in rows] == [None] * unlabelled + ["good"]
+
+
+def test_a_label_field_that_no_row_has_is_mentioned(read, caplog):
+    read(LINES, "lines.jsonl", need_labels=False, label_field="sentimnet")
+    assert "no field 'sentimnet'" in caplog.text
 
 
 def test_rows_without_an_id_are_numbered_whatever_surrounds_them(read):
