@@ -48,7 +48,7 @@ def run(
     from worker.stream.worker import Worker
 
     store, encoder = Store(storage.store), Encoder(output.output_format)
-    Worker(connection, topics, serving, fields, given, store, encoder, stopping).run()
+    Worker(connection, topics, serving, fields.for_stream(), given, store, encoder, stopping).run()
 
 
 def send(

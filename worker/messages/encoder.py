@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
-from worker.messages.fields import Fields
+from worker.messages.fields import Fields, aside
 from worker.messages.rows import Rows
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 Format = Literal["json", "msgpack"]
 Columns = dict[str, Iterable[Any]]
 
+_USUAL_FIELDS = Fields()
 _NEEDS_ESCAPING = re.compile(r'["\\\x00-\x1f]')
 
 
@@ -44,12 +45,12 @@ class Encoder:
             by_class = dict(zip(classes, probabilities.T.tolist(), strict=True))
             columns["probabilities"] = _objects(by_class)
         for name, column in _kept_columns(rows).items():
-            columns[f"input_{name}" if name in columns else name] = column
+            columns[aside(name) if name in columns else name] = column
         return list(map(self._encode, _objects(columns)))
 
 
 def encode_messages(
-    rows: Rows, labelled: bool, format: Format = "json", fields: Fields | None = None
+    rows: Rows, labelled: bool, format: Format = "json", fields: Fields = _USUAL_FIELDS
 ) -> list[bytes]:
     """The rows in the plain shape, with their labels or without, and their other fields.
 
@@ -58,14 +59,14 @@ def encode_messages(
     others = _kept_columns(rows)
     if rows.group_field and rows.groups:
         others.setdefault(rows.group_field, rows.groups)
-    if "label" in others:  # Under that name it would be learned.
-        others["input_label"] = others.pop("label")
+    for name in [name for name in others if fields.holds_label(name)]:
+        if name == "label" or not labelled:  # Under that name it would be learned.
+            others[aside(name)] = others.pop(name)
     columns: Columns = {"id": rows.ids, "text": rows.texts}
     if labelled:
         columns["label"] = rows.labels
-    if fields:
-        names = {"text": fields.text_field, "label": fields.label_field, "id": fields.id_field}
-        others |= {name: columns[role] for role, name in names.items() if name and role in columns}
+    names = {"text": fields.text_field, "label": fields.label_field, "id": fields.id_field}
+    others |= {name: columns[role] for role, name in names.items() if name and role in columns}
     columns |= {name: column for name, column in others.items() if name not in columns}
     return list(map(_encoding(format), _objects(columns)))
 

@@ -1,6 +1,7 @@
 """Which parts of a message or a file's row to read."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -22,3 +23,19 @@ class Fields:
     def extras(self) -> tuple[str, ...]:
         """The fields read besides text, label and id."""
         return (*self.keep, self.slice_by) if self.slice_by else tuple(self.keep)
+
+    def for_stream(self) -> Self:
+        """A tweet to classify has no label to keep, but `send` may have set one aside."""
+        label = self.label_field or "label"
+        return replace(
+            self, keep=tuple(aside(name) if name == label else name for name in self.keep)
+        )
+
+    def holds_label(self, name: str) -> bool:
+        """Whether a worker, with these options or none, would find a label in this field."""
+        return name == "label" or f"{self.label_field}.".startswith(f"{name}.")
+
+
+def aside(name: str) -> str:
+    """What a copied field is called where its own name has a meaning already."""
+    return f"input_{name}"

@@ -68,10 +68,14 @@ def test_sent_rows_decode_to_the_same_rows(format):
     assert decoder.decode(encode_messages(rows, True, format)).rows == rows
 
 
-def test_rows_sent_unlabelled_teach_nothing_even_when_the_label_is_kept():
-    rows = Rows([0], ["1"], ["a"], ["x"], kept=[{"label": "x"}])
-    [message] = encode_messages(rows, False, "json")
-    assert json.loads(message) == {"id": "1", "text": "a", "input_label": "x"}
+@pytest.mark.parametrize(
+    ("label_field", "name", "value"),
+    [(None, "label", "x"), ("mood", "mood", "x"), ("mood", "label", "x"), ("a.b", "a", {"b": "x"})],
+)
+def test_rows_sent_unlabelled_teach_nothing_even_when_the_label_is_kept(label_field, name, value):
+    rows = Rows([0], ["1"], ["a"], ["x"], kept=[{name: value}])
+    [message] = encode_messages(rows, False, "json", Fields(label_field=label_field, keep=(name,)))
+    assert json.loads(message) == {"id": "1", "text": "a", f"input_{name}": value}
 
 
 def test_sent_rows_suit_a_worker_with_the_same_field_options_or_none():

@@ -172,6 +172,15 @@ def test_an_output_that_is_also_an_input_is_refused(pipeline):
     assert not pipeline.partitions(pipeline.input)
 
 
+def test_a_label_that_is_kept_from_an_unlabelled_send_reaches_the_prediction(pipeline, tmp_path):
+    (tmp_path / "test.csv").write_text("text,mood\nlovely staff,good\n")
+    options = ["--label-field", "mood", "--keep", "mood"]
+    pipeline.start(*options)
+    pipeline.command("send", "test.csv", "--unlabelled", *options)
+    [prediction] = pipeline.predictions(1)
+    assert (prediction["input_mood"], prediction["model"]) == ("good", 0)
+
+
 def test_send_keeps_to_its_rate(pipeline, tmp_path):
     file = tmp_path / "tweets.jsonl"
     file.write_text("".join(json.dumps(each) + "\n" for each in labelled(101)))
