@@ -60,19 +60,21 @@ def rebuild(
     if that holds another model, in its subfolder `rebuilt`.
     """
     from worker.journal import rebuild as folding
+    from worker.journal import restore as restoring
     from worker.journal.ranges import Range
-    from worker.journal.restore import publish
 
     ranges = list(map(Range.parse, skip)), list(map(Range.parse, unskip))
     with _opened(connection, topics) as opened:
         snapshot, examples, skipped = folding.rebuild(opened, given, *ranges, journal_only)
         path = folding.save(snapshot, storage.store)
         print(f"Rebuilt from {examples:,} examples, leaving out {skipped:,}: {path}")
+        if path.parent != storage.store:
+            note(f"{storage.store} keeps the model that it held; this one is in {path.parent}.")
         if promote:
-            publish(opened, snapshot)
+            restoring.restore(opened, snapshot)
             print("Promoted. Labels that arrived meanwhile are replayed onto it.")
         else:
-            note("Not in service; to put it there, give that file to `tallybird restore`.")
+            note(f"Not in service; to put it there, run `tallybird restore {path}`.")
 
 
 def restore(snapshot: Path, /, connection: Connection, topics: Topics) -> None:

@@ -109,7 +109,7 @@ class Replica:
         with self.lock:
             model.succeed(self.model)
             self.model = model
-        log.info("The journal restores a snapshot as version %d", model.version)
+        log.info("Version %d came from a restore", model.version)
 
 
 def _unpack(journal: Journal, record: Restore) -> tuple[Model, Ledger | None]:

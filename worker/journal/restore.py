@@ -1,7 +1,9 @@
 """Putting a snapshot in service, on every worker, through the journal."""
 
 import uuid
+from collections import deque
 
+from model_store.errors import TallybirdError
 from model_store.snapshots.format import Snapshot, capture, encode
 from worker.journal.ledger import Ledger
 from worker.journal.records import Restore
@@ -32,9 +34,25 @@ def restore(journal: Journal, snapshot: Snapshot) -> int | None:
             if (beginning := journal.beginning()) and beginning[0] == offset:
                 return None
         origin = Replica.at_beginning(journal).ledger
+    if origin.rebuilt:
+        _require_no_later_skip(journal, origin)
     seen, offset = origin.seen, publish(journal, snapshot)
     if origin.rebuilt:
         return 0
     for entry in journal.read(origin.position, offset):
         origin.admit(*entry)
     return origin.seen - seen
+
+
+def _require_no_later_skip(journal: Journal, rebuilt: Ledger) -> None:
+    """A rebuild that was overtaken by another would bring back what that one left out."""
+    if not any(isinstance(record, Restore) for _, record in journal.read(rebuilt.position)):
+        return
+    serving = Replica.at_beginning(journal)
+    deque(serving.follow(journal), maxlen=0)
+    unwanted = serving.ledger.lineage.skipped(rebuilt.seen) & rebuilt.lineage.wanted(rebuilt.seen)
+    if unwanted.any():
+        raise TallybirdError(
+            f"this rebuilt model has learned {unwanted.sum():,} examples that a later rebuild or "
+            "restore left out; run `tallybird rebuild` again"
+        )

@@ -93,6 +93,7 @@ def test_a_skipped_range_stays_skipped_until_asked_for(pipeline):
     pipeline.command("rebuild", "--unskip", "31..60", "--store", "again")
     everything = pipeline.learned_digest(labelled(90), "--preset", "plain")
     assert pipeline.inspect("again")["digest"] == everything
+    assert "sets aside 0" in pipeline.command("restore", "again").stdout
     for mistyped in (["--skip", "1..5", "--skip", "500.."], ["--unskip", "1..5"]):
         refusal = pipeline.command("rebuild", *mistyped, check=False).stderr
         assert f"{mistyped[-1]} matches no" in refusal
@@ -114,7 +115,7 @@ def test_a_rollback_sets_later_labels_aside_and_versions_still_rise(pipeline):
     worker.wait_version(61)
     digest = pipeline.learned_digest(labelled(30) + labelled(10, 50))
     assert settle(pipeline, worker, 1) == digest
-    pipeline.command("rebuild", "--store", "store")
+    assert "this one is in store/rebuilt" in pipeline.command("rebuild", "--store", "store").stderr
     assert pipeline.inspect("store/rebuilt")["digest"] == digest
 
 
@@ -142,7 +143,9 @@ def test_a_skipped_range_stays_out_of_an_earlier_rebuild_and_past_an_import(pipe
     for batch, version in [(mislabelled(20, 30), 50), (labelled(10, 50), 60)]:
         pipeline.produce(batch)
         worker.wait_version(version)
+    pipeline.command("rebuild", "--store", "tainted")
     pipeline.command("rebuild", "--skip", "31..50", "--promote")
+    assert "20 examples" in pipeline.command("restore", "tainted", check=False).stderr
     pipeline.command("restore", "trial")
     digest = pipeline.learned_digest(labelled(30) + labelled(10, 50))
     assert settle(pipeline, worker, 1) == digest
