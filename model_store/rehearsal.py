@@ -13,10 +13,12 @@ from model_store.examples import Examples, Outcome, Outcomes
 from model_store.model import Model
 
 _MOST_EXAMPLES, _MOST_CHARACTERS = 40_000, 10_000_000
-# Fewer teach the layer too little to matter.
+# Fewer matter only if the model knows nothing else.
 _FEWEST_EXAMPLES = 200
 # Labels are sorted if they change from one example to the next this much less often than by chance.
 _SORTED = 0.2
+# With fewer changes to expect than this, a few labels often come grouped by chance.
+_FEWEST_CHANGES = 4
 
 
 class Rehearsal:
@@ -43,8 +45,8 @@ class Rehearsal:
 
     def hold_if_sorted(self, model: Model) -> None:
         """Call once the model has learned all the examples."""
-        has_layer = model.settings.scoring == "votes"
-        if has_layer and len(self._labels) >= _FEWEST_EXAMPLES and _are_sorted(self._labels):
+        matters = len(self._labels) >= min(_FEWEST_EXAMPLES, model.version)
+        if model.settings.scoring == "votes" and matters and _are_sorted(self._labels):
             pairs = list(zip(self._texts, self._labels, strict=True))
             random.Random(0).shuffle(pairs)
             texts, labels = zip(*pairs, strict=True)
@@ -52,6 +54,8 @@ class Rehearsal:
 
 
 def _are_sorted(labels: list[str]) -> bool:
-    changes = sum(map(ne, labels, labels[1:])) / len(labels)
-    shares = (count / len(labels) for count in Counter(labels).values())
-    return changes < _SORTED * (1 - sum(share**2 for share in shares))
+    """The change to a class that has not come yet happens in any order, and does not count."""
+    sizes = Counter(labels).values()
+    expected = len(labels) - sum(size**2 for size in sizes) / max(len(labels), 1) - len(sizes) + 1
+    changes = sum(map(ne, labels, labels[1:])) - len(sizes) + 1
+    return expected >= _FEWEST_CHANGES and changes < _SORTED * expected
