@@ -21,7 +21,7 @@ from model_store.scoring.standard import StandardScorer
 from model_store.scoring.textbook import TextbookScorer
 from model_store.settings import Preset, Settings
 from model_store.state import State
-from model_store.text.lexicon import load_lexicon
+from model_store.text.lexicon import load_lexicon, report_unusable
 from model_store.text.reader import Reader, Reading, chunks
 from model_store.text.tokens import Tokens
 from model_store.threads import map_ahead
@@ -46,6 +46,8 @@ class Model:
         self.settings = settings
         self.lexicon = load_lexicon(settings.lexicon) if lexicon is None else lexicon
         self.reader = Reader(settings, self.lexicon)
+        if lexicon is None:
+            report_unusable(settings.lexicon, self.lexicon, self.reader.unusable_entries)
         vocabulary = Vocabulary(state.keys, state.spellings)
         self.table = Table(settings, vocabulary, state.counts, state.examples)
         self.scoreboard = state.scoreboard

@@ -81,6 +81,15 @@ def codes(characters: str) -> tuple[int, ...]:
     return tuple(map(ord, characters))
 
 
+def visible_kinds(text: str) -> list[int]:
+    return [kind for kind in map(_kind_of_character, text) if kind != INVISIBLE]
+
+
+@cache
+def _kind_of_character(character: str) -> int:
+    return alphabet().item(ord(character)) & (1 << KIND_BITS) - 1
+
+
 @step
 def is_among(code: int, choices: tuple[int, ...]) -> bool:
     found = False

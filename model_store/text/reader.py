@@ -5,9 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-import numpy as np
-
-from model_store.counting.index import build_index, find_all
 from model_store.kernels.arrays import Integers, Keys, Singles
 from model_store.kernels.compiler import kernel
 from model_store.settings import Settings
@@ -15,6 +12,7 @@ from model_store.text import classic, tweet
 from model_store.text.features import all_families, words_only
 from model_store.text.repeats import without_repeats
 from model_store.text.tokens import Tokens
+from model_store.text.valences import Entries, entries_of, valences_of
 
 # Large enough to spread the cost of each call, small enough to stay in the processor's cache.
 _CHUNK_TEXTS = 4000
@@ -35,27 +33,14 @@ class Reader:
     def __init__(self, settings: Settings, lexicon: Mapping[str, float]) -> None:
         self._settings = settings
         self._tokenise = classic.tokenise if settings.tokeniser == "classic" else tweet.tokenise
-        weights = self._weights_by_key(lexicon)
-        self._lexicon_index = build_index(np.array([0, *weights], np.uint64), 2 * len(weights))
-        self._lexicon_weights = np.array([0, *weights.values()], np.float32)
+        self._entries, self.unusable_entries = entries_of(lexicon, self._tokenise)
 
     def tokenise(self, texts: Sequence[str]) -> Tokens:
         return self._tokenise(texts, self._settings.negation)
 
     def read(self, tokens: Tokens) -> Reading:
         votes, binary = self._settings.scoring == "votes", self._settings.binary
-        return _read(tokens, self._lexicon_index, self._lexicon_weights, votes, binary)
-
-    def _weights_by_key(self, lexicon: Mapping[str, float]) -> dict[int, float]:
-        """The entries that are one whole token, scaled so that the strongest weighs 1."""
-        tokens = self._tokenise(list(lexicon), False)
-        weights = np.array(list(lexicon.values()))
-        entries = np.flatnonzero(np.diff(tokens.firsts) == 1)
-        token = tokens.firsts[entries]
-        lengths = np.array(list(map(len, lexicon)))[entries]
-        whole = tokens.ends[token] - tokens.starts[token] == lengths
-        scaled = weights[entries[whole]] / (np.abs(weights).max(initial=0) or 1)
-        return dict(zip(tokens.hashes[token[whole]].tolist(), scaled.tolist(), strict=True))
+        return _read(tokens, self._entries, votes, binary)
 
 
 def chunks(texts: Sequence[str]) -> Iterator[slice]:
@@ -69,12 +54,8 @@ def chunks(texts: Sequence[str]) -> Iterator[slice]:
 
 
 @kernel
-def _read(tokens: Tokens, index: Keys, weights: Singles, votes: bool, binary: bool) -> Reading:
-    valences = np.zeros(tokens.firsts[-1], np.float32)
-    if len(weights) > 1:
-        entries = find_all(index, tokens.hashes[: len(valences)])
-        for token in range(len(valences)):
-            valences[token] = weights[entries[token]] * (1 - 2 * tokens.negated[token])
+def _read(tokens: Tokens, entries: Entries, votes: bool, binary: bool) -> Reading:
+    valences = valences_of(tokens, entries)
     features = all_families(tokens) if votes else words_only(tokens, valences)
     if binary:
         features = without_repeats(features)
