@@ -29,8 +29,7 @@ class Classifier:
     """
 
     def __init__(self, preset: str = "standard", **settings: Any) -> None:
-        # A search over a numpy grid passes numpy's numbers.
-        plain = {name: x.item() if isinstance(x, np.generic) else x for name, x in settings.items()}
+        plain = {name: _plain(value) for name, value in settings.items()}
         self.model = Model(Settings.from_preset(preset=preset, **plain))
 
     def partial_fit(
@@ -79,12 +78,12 @@ class Classifier:
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Add a snapshot to a folder that the command line can use as its --store."""
-        return store.Store(Path(folder)).save(capture(self.model, None))
+        return store.Store(Path(folder).expanduser()).save(capture(self.model, None))
 
     @classmethod
     def load(cls, folder_or_file: str | os.PathLike[str]) -> Self:
         classifier = cls.__new__(cls)
-        classifier.model = store.load(Path(folder_or_file)).model
+        classifier.model = store.load(Path(folder_or_file).expanduser()).model
         return classifier
 
     def __getstate__(self) -> bytes:
@@ -98,6 +97,13 @@ class Classifier:
         if not predictions.classes:
             raise TallybirdError("The classifier has learned nothing yet; call partial_fit first.")
         return predictions
+
+
+def _plain(setting: Any) -> Any:
+    """Users also pass paths, and numpy's or pandas' numbers and arrays."""
+    if isinstance(setting, os.PathLike):
+        return os.fspath(setting)
+    return setting.tolist() if hasattr(setting, "tolist") else setting
 
 
 def _strings(name: str, column: Iterable[str]) -> list[str]:

@@ -1,6 +1,7 @@
 """The model's settings, declared once. A preset is only a bundle of them."""
 
 import re
+import unicodedata
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
@@ -24,7 +25,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
 
 def label_key(label: str) -> str:
     """What two spellings of one label have in common. Spreadsheets write 1 as 1.0 or 1,0."""
-    key = label.strip().casefold()
+    key = unicodedata.normalize("NFC", label.strip().casefold())
     return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(key)) else key
 
 
@@ -82,11 +83,13 @@ class Settings:
             self._check(name, isinstance(getattr(self, name), bool), "true or false")
         is_number = isinstance(self.alpha, int | float)
         self._check("alpha", is_number and 1e-6 <= self.alpha <= 1e6, "from 1e-6 to 1e6")
-        self._check("min_count", _is_between(self.min_count, 1, 10**6), "from 1 to a million")
+        self._check(
+            "min_count", _is_between(self.min_count, 1, 10**6), "a whole number from 1 to a million"
+        )
         forgets = _is_between(self.half_life, 100, 10**12)
-        self._check("half_life", forgets or self.half_life == 0, "0, or at least 100 examples")
+        self._check("half_life", forgets or self.half_life == 0, "0 or a whole number from 100")
         is_sized = _is_between(self.max_features, 100, 16_000_000)
-        self._check("max_features", is_sized, "from 100 to 16,000,000")
+        self._check("max_features", is_sized, "a whole number from 100 to 16,000,000")
         self._check("lexicon", isinstance(self.lexicon, str), "vader, none or a file's name")
         self._check_labels()
 

@@ -22,6 +22,17 @@ def test_it_takes_any_iterables_of_strings():
     assert model.predict([]) == []
 
 
+def test_settings_may_be_arrays_and_paths(tmp_path):
+    (lexicon := tmp_path / "words.txt").write_text("lovely 2")
+    model = Classifier(classes=np.unique(LABELS), lexicon=lexicon)
+    assert (model.classes_, model.model.lexicon) == (["bad", "good"], {"lovely": 2})
+
+
+def test_an_accent_is_the_same_however_it_is_composed():
+    model = Classifier("plain").partial_fit(["a", "b"], ["n\u00e9gatif", "ne\u0301gatif"])
+    assert model.classes_ == ["n\u00e9gatif"]
+
+
 def test_it_comes_back_from_a_folder_a_file_and_a_pickle(tmp_path):
     model = Classifier(alpha=np.float32(2), min_count=np.int64(1)).partial_fit(TEXTS, LABELS)
     path = model.save(str(tmp_path / "new"))

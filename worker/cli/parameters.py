@@ -1,5 +1,6 @@
 """Turn one annotated name into an option that is also a variable and a config key."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from types import NoneType, UnionType
@@ -8,13 +9,23 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 import click
 from click.core import ParameterSource
 
+
+class _HomePath(click.Path):
+    """No shell expands the ~ in a config file, or in --store=~/models."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        return super().convert(os.path.expanduser(value), param, ctx)
+
+
 SCALARS: dict[Any, click.ParamType[Any]] = {
     str: click.STRING,
     int: click.INT,
     float: click.FLOAT,
     bool: click.BOOL,
-    Path: click.Path(path_type=Path, readable=False),
+    Path: _HomePath(path_type=Path, readable=False),
 }
+# Elsewhere an empty value is more likely an unset shell variable, as in --skip "$RANGE".
+_MAY_BE_EMPTIED = ("classes", "label-map")
 
 
 class Option(click.Option):
@@ -54,6 +65,8 @@ class Option(click.Option):
     ) -> tuple[Any, ParameterSource]:
         value, source = super().consume_value(ctx, opts)
         if self.multiple and source in (ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT):
+            if self.key in _MAY_BE_EMPTIED and list(value) == [""]:
+                return [], source
             value = [item.strip() for listed in value for item in listed.split(",")]
         return value, source
 

@@ -74,6 +74,14 @@ def test_a_list_is_repeated_or_separated_by_commas(parse, arguments, sources):
     assert parse(*arguments, **sources)["given"] == {"classes": ("very good", "bad")}
 
 
+def test_an_empty_value_clears_the_classes_or_the_label_map(parse):
+    assert parse("--classes", "", "--label-map", "")["given"] == {"classes": (), "label_map": {}}
+
+
+def test_a_path_in_the_file_may_start_at_home(parse):
+    assert parse(config='kafka-config = "~/k"')["kafka_config"] == Path.home() / "k"
+
+
 def test_only_given_settings_are_passed_on_even_when_they_equal_the_default(parse):
     config = 'negation = true\n[label-map]\n"Very, very good" = "good"'
 
