@@ -34,6 +34,8 @@ def read_blocks(source: Source, request: Request) -> Iterator[Block]:
     for magic, name in _FOREIGN_MAGIC.items():
         if first.startswith(magic):
             raise FileError(f"{name} is not read; save it as CSV or JSON Lines")
+    if ".msgpack" in source.suffixes:
+        raise FileError("msgpack is read only from Kafka; save it as CSV or JSON Lines")
 
     texts = decode(source.name, first, blocks)
     head = ""

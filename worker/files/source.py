@@ -53,7 +53,7 @@ class Source:
             if not self.is_stdin:
                 raw = stack.enter_context(self._path.open("rb"))
             # Taking what a pipe has, not a full block, lets a live stream through.
-            self._read = raw.read1
+            self._read = raw.read if raw.seekable() else raw.read1
             for magic, decompress in _DECOMPRESSORS.items():
                 if re.match(magic, raw.peek(10)):
                     self._read = stack.enter_context(decompress(raw)).read

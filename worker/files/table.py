@@ -10,6 +10,7 @@ from model_store.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
 from worker.files.columns import ID, LABEL, TEXT, named, no_such_column
 from worker.files.header import Header, is_blank
 from worker.files.request import Block, Request
+from worker.files.source import FileError
 from worker.messages.decoder import Decoded
 from worker.messages.refusals import Failure, RefusalError
 from worker.messages.rows import Rows, as_dicts
@@ -19,12 +20,11 @@ logger = logging.getLogger(__name__)
 
 MISSHAPEN = "misshapen"
 # How pandas, R, databases and spreadsheets write a missing value.
-_MISSING = frozenset(
-    ("nan", "NaN", "NA", "<NA>", "NULL", "null", r"\N", "#N/A", "#REF!", "#VALUE!", "#NAME?")
-)
+_MISSING = {"nan", "NaN", "NA", "N/A", "<NA>", "NULL", "null", r"\N"}
+_MISSING |= {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 TOTAL = "(?i:(?:grand )?total:?)"
 _TOTALS_ROW = re.compile(rf"\s*{TOTAL}[\s\d.,%]+")
-_ROUNDED_ID = re.compile(r"\d\.\d+[eE]\+1\d")
+_ROUNDED_ID = re.compile(r"\d[.,]\d+[eE]\+1\d")
 # pandas writes whole numbers as 1.0 as soon as one in the column is missing; NumPy adds e+00.
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+(?:[eE]\+0+)?")
 
@@ -49,7 +49,7 @@ class Cells(NamedTuple):
 class Table:
     def __init__(self, header: Header, request: Request, where: str = "") -> None:
         names, given = header.names, request.fields
-        self._names = names
+        self._names, self._has_header = names, header.line > 0
         self._request = request
         self._has_rounded_ids = False
         self._chosen = chosen = request.choose(names)
@@ -102,6 +102,8 @@ class Table:
             )
         if all(cells[at].strip("\ufeff ") == self._names[at] for at in self._indexes.values()):
             return "it repeats the header"
+        if self._has_header and {cell.strip("\ufeff ") for cell in cells} == set(self._names):
+            raise FileError("it repeats its header in another order; give the parts as two files")
         if _TOTALS_ROW.fullmatch(" ".join(cells)) and any(map(str.isdigit, "".join(cells[1:]))):
             return "it is a row of totals"
         return None
@@ -120,7 +122,7 @@ class Table:
             if max(map(len, ids), default=0) > MAX_ID_CHARACTERS:
                 refused |= clean_column(ids, as_id)[1]
             rows.ids = ids
-            if "." in (all_ids := " ".join(ids)):
+            if "." in (all_ids := " ".join(ids)) or "," in all_ids:
                 rows.ids = list(map(_without_point, ids))
                 self._mention_rounded(all_ids)
         if chosen.slice_by:

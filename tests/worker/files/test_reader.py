@@ -142,6 +142,17 @@ def test_a_label_field_that_no_row_has_is_mentioned(read, caplog):
     assert "no field 'sentimnet'" in caplog.text
 
 
+def test_the_encoding_is_told_from_well_past_the_first_rows(read):
+    plain = [[str(n), "plain words " * 8, "good"] for n in range(1000)]
+    content = table([HEADER, *plain, *[ROWS[0]] * 200]).encode("cp1252")
+    assert read(content)[0][-1] == ROWS[0]
+
+
+def test_joined_files_whose_columns_differ_in_order_are_refused(read):
+    with pytest.raises(TallybirdError, match="header in another order"):
+        read(CLEAN + table([["id", "label", "text"], ["4", "good", "a text"]]))
+
+
 def test_rows_without_an_id_are_numbered_whatever_surrounds_them(read):
     rows, _ = read("Title\n\nUserName,text,label\n9,a,x\n\n9,b,y\n")
     assert [row[0] for row in rows] == ["tweets.csv:1", "tweets.csv:2"]
