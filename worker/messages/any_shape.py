@@ -64,7 +64,7 @@ class AnyShape:
             layers.append(layer)
             text = shapes.at_path(layer, path) if path else shapes.text_of(layer, message)
             if text is not None:
-                return self._post(text, layers)
+                return self._post(text, layers + shapes.envelopes_on(path or "", layer))
             layer = shapes.unwrap(layer)
         if shapes.is_notice(layers[-1]) and _first(layers, self._label_field) is None:
             return None

@@ -59,9 +59,10 @@ def encode_messages(
     others = _kept_columns(rows)
     if rows.group_field and rows.groups:
         others.setdefault(rows.group_field, rows.groups)
-    for name in [name for name in others if fields.holds_label(name)]:
-        if name == "label" or not labelled:  # Under that name it would be learned.
-            others[aside(name)] = others.pop(name)
+    others = {
+        aside(name) if fields.would_mislead(name, labelled) else name: column
+        for name, column in others.items()
+    }
     columns: Columns = {"id": rows.ids, "text": rows.texts}
     if labelled:
         columns["label"] = rows.labels

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from typing import Self
 
+from worker.messages.shapes import LONGER_TEXTS
+
 
 @dataclass(frozen=True)
 class Fields:
@@ -31,9 +33,15 @@ class Fields:
             self, keep=tuple(aside(name) if name == label else name for name in self.keep)
         )
 
-    def holds_label(self, name: str) -> bool:
-        """Whether a worker, with these options or none, would find a label in this field."""
-        return name == "label" or f"{self.label_field}.".startswith(f"{name}.")
+    def would_mislead(self, name: str, labelled: bool) -> bool:
+        """Whether a worker, with these options or none, would take this kept field for another."""
+        holds_label = f"{self.label_field}.".startswith(f"{name}.")
+        return (
+            name == "label"
+            or (holds_label and not labelled)
+            or (name in ("text", *LONGER_TEXTS) and self.text_field not in (None, name))
+            or (name in ("id", "id_str") and self.id_field not in (None, name))
+        )
 
 
 def aside(name: str) -> str:

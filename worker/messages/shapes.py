@@ -66,6 +66,14 @@ def unwrap(document: Document) -> Document | None:
     return None
 
 
+def envelopes_on(path: str, document: Document) -> list[Document]:
+    """What the envelopes hold that a path such as payload.text leads through."""
+    key, _, rest = path.partition(".")
+    if key in ENVELOPES and (inner := _part(document, key)):
+        return [inner, *envelopes_on(rest, inner)]
+    return []
+
+
 def text_of(post: Document, message: Document) -> Any:
     """The post's fullest text: for a retweet, the original's."""
     if "commit" in post:
@@ -109,4 +117,6 @@ def is_notice(document: Document) -> bool:
         return commit.get("collection") != _BLUESKY_POST or commit.get("operation") == "delete"
     if "payload" in document and document["payload"] is None:
         return True
-    return any(isinstance(document.get(key), dict | list) for key in NOTICES)
+    if document.get("data"):  # A page of tweets lists the errors of some beside the others.
+        return False
+    return any(isinstance(part, dict | list) and part != [] for part in map(document.get, NOTICES))

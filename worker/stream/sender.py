@@ -1,31 +1,38 @@
 """Publishing rows as messages, for `send`."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
+from model_store.errors import TallybirdError
 from worker.clients.base import Outgoing, Writer
+
+Batches = Iterable[tuple[Sequence[str | None], Sequence[bytes]]]
 
 _SLICES_A_SECOND = 50
 
 
-def send_paced(
-    writer: Writer,
-    topic: str,
-    batches: Iterable[tuple[Sequence[str | None], Sequence[bytes]]],
-    rate: float | None,
-) -> int:
+def send_paced(writer: Writer, topic: str, batches: Batches, rate: float | None) -> int:
     """Send batches of ids and values, keyed by id, at most `rate` a second; return the count."""
     sent, due = 0, 0.0
-    for ids, values in batches:
-        keys = [identity.encode() if identity else None for identity in ids]
-        step = max(1, int(rate / _SLICES_A_SECOND) if rate else len(values))
-        for start in range(0, len(values), step):
+    try:
+        for messages in _slices(topic, batches, rate):
             time.sleep(max(0, due - time.monotonic()))
-            messages = Outgoing(topic, keys[start : start + step], values[start : start + step])
             writer.send(messages)
             sent += len(messages.values)
             if rate:
                 # A stall earns no more than a second's burst.
                 now = time.monotonic()
                 due = max(due or now, now - 1) + len(messages.values) / rate
+    except TallybirdError as error:
+        if sent:
+            raise TallybirdError(f"stopped after sending {sent:,} messages: {error}") from error
+        raise
     return sent
+
+
+def _slices(topic: str, batches: Batches, rate: float | None) -> Iterator[Outgoing]:
+    for ids, values in batches:
+        keys = [identity.encode() if identity else None for identity in ids]
+        step = max(1, int(rate / _SLICES_A_SECOND) if rate else len(values))
+        for start in range(0, len(values), step):
+            yield Outgoing(topic, keys[start : start + step], values[start : start + step])

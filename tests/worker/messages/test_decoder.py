@@ -225,3 +225,18 @@ def test_any_bytes_decode_in_a_batch_as_they_do_alone(values, fields):
     assert list(map(json.loads, encode_messages(rows, True, "json"))) == list(
         map(msgpack.unpackb, encode_messages(rows, True, "msgpack"))
     )
+
+
+@pytest.mark.parametrize("envelope", ["payload", "data"])
+def test_a_text_path_through_an_envelope_finds_the_label_and_id_inside(envelope):
+    message = json.dumps({envelope: {"id": "1", "text": "hello", "label": "pos"}}).encode()
+    rows = Decoder(Fields(text_field=f"{envelope}.text")).decode([message]).rows
+    assert (rows.ids, rows.texts, rows.labels) == (["1"], ["hello"], ["pos"])
+
+
+@pytest.mark.parametrize(
+    "message", [b'{"data": [{"text": "a"}], "errors": [{"a": 1}]}', b'{"body": "a", "errors": []}']
+)
+def test_a_list_of_errors_does_not_make_a_notice_of_a_message_with_content(message):
+    decoded = Decoder(Fields()).decode([message])
+    assert (decoded.skipped, [failure.code for failure in decoded.failures]) == (0, ["no_text"])

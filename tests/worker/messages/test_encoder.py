@@ -78,6 +78,14 @@ def test_rows_sent_unlabelled_teach_nothing_even_when_the_label_is_kept(label_fi
     assert json.loads(message) == {"id": "1", "text": "a", f"input_{name}": value}
 
 
+@pytest.mark.parametrize("name", ["text", "full_text", "id", "id_str"])
+def test_a_kept_column_is_neither_lost_nor_taken_for_the_text_or_the_id(name):
+    rows = Rows([0], ["1"], ["clean"], ["x"], kept=[{name: "raw"}])
+    messages = encode_messages(rows, True, "json", Fields("cleaned", None, "key", (name,)))
+    read = Decoder(Fields(keep=(f"input_{name}",))).decode(messages).rows
+    assert (read.ids, read.texts, read.kept) == (["1"], ["clean"], [{f"input_{name}": "raw"}])
+
+
 def test_sent_rows_suit_a_worker_with_the_same_field_options_or_none():
     fields = Fields(text_field="post.body", label_field="Mood", id_field="key")
     rows = Rows(range(1), ["7"], ["hello"], ["good"])

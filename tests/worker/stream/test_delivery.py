@@ -181,6 +181,13 @@ def test_a_label_that_is_kept_from_an_unlabelled_send_reaches_the_prediction(pip
     assert (prediction["input_mood"], prediction["model"]) == ("good", 0)
 
 
+def test_send_says_how_far_it_came_before_a_broken_file(pipeline, tmp_path):
+    (tmp_path / "sound.csv").write_text("text\na\nb\n")
+    (tmp_path / "broken.csv").write_text("no,such,columns\n1,2,3\n")
+    failure = pipeline.command("send", "sound.csv", "broken.csv", check=False).stderr
+    assert "after sending 2 messages: broken.csv" in failure
+
+
 def test_send_keeps_to_its_rate(pipeline, tmp_path):
     file = tmp_path / "tweets.jsonl"
     file.write_text("".join(json.dumps(each) + "\n" for each in labelled(101)))
