@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.errors import TallybirdError
+from model_store.examples import Outcome
 from worker.journal.replica import Folded
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -49,6 +50,32 @@ class Range(NamedTuple):
     def covers(self, folded: Folded) -> NDArray[np.bool_]:
         values = np.array(folded.examples.times) if self.of_times else folded.versions()
         return (self.first <= values) & (values <= self.last)
+
+
+class Selection:
+    """The examples in a range, and later repeats that a rebuild would learn in their place."""
+
+    def __init__(self, within: Range) -> None:
+        self._within = within
+        self._flags = bytearray()
+        self._keys: set[int] = set()
+
+    @property
+    def flags(self) -> NDArray[np.bool_]:
+        return np.frombuffer(self._flags, bool)
+
+    def extend(self, folded: Folded) -> None:
+        flags, (examples, outcomes, _) = self._within.covers(folded), folded
+        is_known = np.isin(outcomes, (Outcome.REPEAT, Outcome.CORRECTED))
+        for row in np.flatnonzero(flags | is_known).tolist():
+            key = hash((examples.ids[row], examples.texts[row]))
+            if outcomes[row] == Outcome.REPEAT:
+                flags[row] |= key in self._keys
+            elif flags[row]:
+                self._keys.add(key)
+            else:
+                self._keys.discard(key)
+        self._flags.extend(flags.tobytes())
 
 
 def _milliseconds(text: str) -> int:

@@ -14,7 +14,7 @@ from model_store.settings import Settings
 from model_store.snapshots.format import Snapshot, capture, decode
 from model_store.snapshots.store import Store
 from worker.journal.ledger import Ledger, Lineage
-from worker.journal.ranges import Range
+from worker.journal.ranges import Range, Selection
 from worker.journal.replica import Replica
 from worker.journal.topic import Journal
 
@@ -85,13 +85,13 @@ def _skipped(
     journal: Journal, serving: Replica, skip: Sequence[Range], unskip: Sequence[Range]
 ) -> NDArray[np.bool_]:
     """Fold `serving` to the journal's end, and flag each example that is to be left out."""
-    covered = {each: bytearray() for each in (*skip, *unskip)}
+    selections = {each: Selection(each) for each in (*skip, *unskip)}
     for folded in serving.follow(journal):
-        for each, flags in covered.items():
-            flags.extend(each.covers(folded).tobytes())
+        for selection in selections.values():
+            selection.extend(folded)
     skipped = serving.ledger.lineage.skipped(serving.ledger.seen)
     for each in unskip:
-        taken_back = skipped & np.frombuffer(covered[each], bool)
+        taken_back = skipped & selections[each].flags
         if not taken_back.any():
             raise TallybirdError(
                 f"--unskip {each.text} matches no skipped example; those from before an imported "
@@ -99,9 +99,9 @@ def _skipped(
             )
         skipped ^= taken_back
     for each in skip:
-        if not any(covered[each]):
+        if not selections[each].flags.any():
             raise TallybirdError(
                 f"--skip {each.text} matches no example; find the range with `tallybird journal`"
             )
-        skipped |= np.frombuffer(covered[each], bool)
+        skipped |= selections[each].flags
     return skipped

@@ -100,6 +100,15 @@ def test_a_skipped_range_stays_skipped_until_asked_for(pipeline):
     assert len(exported(pipeline, "--range", "2023-11-14..2023-11-14")) == 90
 
 
+def test_wrong_labels_that_came_twice_are_skipped_twice(pipeline):
+    pipeline.create(pipeline.input)
+    wrong, good = mislabelled(20, 30), labelled(30) + labelled(10, 50)
+    pipeline.produce([*good[:30], *wrong, *good[30:], *wrong, *labelled(2, 30) * 2])
+    pipeline.start().wait_version(62)
+    pipeline.command("rebuild", "--skip", "31..50", "--store", "again")
+    assert pipeline.inspect("again")["digest"] == pipeline.learned_digest(good + labelled(2, 30))
+
+
 def test_a_rollback_sets_later_labels_aside_and_versions_still_rise(pipeline):
     worker = pipeline.start("--snapshot-every", 0.1)
     pipeline.produce(labelled(30))
