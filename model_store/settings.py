@@ -104,6 +104,8 @@ class Settings:
             map(is_label, [*self.label_map, *self.label_map.values()])
         )
         self._check("label_map", is_map, f"pairs of {labels}")
+        is_clear = all(self.mapped(old) == new.strip() for old, new in self.label_map.items())
+        self._check("label_map", is_clear, "one class for each label, whatever its letter case")
         object.__setattr__(self, "classes", tuple(name.strip() for name in self.classes))
         object.__setattr__(self, "label_map", dict(self.label_map))
 

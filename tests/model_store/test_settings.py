@@ -18,6 +18,7 @@ from model_store.settings import Settings
         {"classes": "ab"},
         {"classes": ["a", " A"]},
         {"label_map": {"a": ""}},
+        {"label_map": {"pos": "a", "POS": "b"}},
         {"alhpa": 1},
     ],
     ids=str,
