@@ -2,8 +2,8 @@
 
 python -m benchmarks.commands [--rows 1000000]
 
-The large files repeat the Corona training tweets under new ids, so their vocabulary stops growing.
-What `learn` still gains in memory is the record of the last million ids, which ends there.
+The large files splice the Corona training tweets. What `learn` gains in memory is the vocabulary
+and the record of the last million ids, which both have caps.
 """
 
 import argparse
@@ -16,7 +16,6 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
-from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.datasets import Tweets, load
@@ -56,11 +55,10 @@ def measure(*command: object, typed: bytes = b"") -> Cost:
 
 def write_csv(folder: Path, tweets: Tweets, rows: int) -> Path:
     path = folder / f"{rows}.csv"
-    repeated = islice(cycle(zip(tweets.texts, tweets.labels, strict=True)), rows)
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["id", "text", "label"])
-        writer.writerows((number, *tweet) for number, tweet in enumerate(repeated))
+        writer.writerows((number, *tweet) for number, tweet in enumerate(tweets.spliced(rows)))
     return path
 
 

@@ -4,7 +4,6 @@ import json
 import random
 import tempfile
 from contextlib import contextmanager
-from itertools import cycle, islice
 from pathlib import Path
 
 from benchmarks.datasets import load
@@ -27,11 +26,9 @@ def kafka():
         yield pipeline
 
 
-def messages(count, labelled_share, tweets=None):
-    """The Corona training tweets over and over, under new ids."""
-    tweets, chance = tweets or load("corona"), random.Random(0)
-    rows = islice(cycle(zip(tweets.texts, tweets.labels, strict=True)), count)
-    for number, (text, label) in enumerate(rows):
+def messages(count, labelled_share):
+    chance = random.Random(0)
+    for number, (text, label) in enumerate(load("corona").spliced(count)):
         message = {"id": str(number), "text": text}
         yield message | {"label": label} if chance.random() < labelled_share else message
 
