@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.kernels.arrays import Flags, Integers, Rows, aligned_zeros
+from model_store.kernels.arrays import Flags, Integers, Rows, Singles, aligned_zeros
 from model_store.kernels.compiler import kernel, step
-from model_store.kernels.lanes import LANES, load, padded, total
+from model_store.kernels.lanes import LANES, load, padded, smaller, store, total
 
 Counts = NDArray[np.int32]
 
@@ -85,11 +85,31 @@ def one_less(tally: Tally, rows: Rows, columns: Integers) -> tuple[Tally, Rows]:
 
 
 @step
-def count_example(tally: Tally, rows: Rows, label: int, old_label: int) -> None:
-    """Add an example to `label`, and take it from `old_label` if it had one."""
+def note_copies(tally: Tally, rows: Rows, copies: Singles) -> float:
+    """Set how often each class can have counted a text with all these features; give the sum."""
+    everywhere = 0.0
+    for block in range(0, tally.counts.shape[1], LANES):
+        fewest = load(tally.counts, rows[0], block)
+        for at in range(1, len(rows)):
+            fewest = smaller(fewest, load(tally.counts, rows[at], block))
+        store(copies, 0, block, fewest)
+        everywhere += total(fewest)
+    return everywhere
+
+
+@step
+def without_copies(tally: Tally, rows: Rows, copies: Singles) -> Tally:
+    """A scratch tally that has these rows, less the copies, from row 1 on."""
+    counts = np.zeros((len(rows) + 1, tally.counts.shape[1]), np.int32)
+    for at in range(len(rows)):
+        for column in range(len(tally.examples)):
+            counts[at + 1, column] = tally.counts[rows[at], column] - np.int32(copies[0, column])
+    return Tally(counts, tally.examples, tally.totals, tally.in_use, tally.min_count)
+
+
+@step
+def count_example(tally: Tally, rows: Rows, label: int) -> None:
     counts, totals, min_count = tally.counts, tally.totals, np.float32(tally.min_count)
-    if old_label != NO_CLASS:
-        _take_back(tally, rows, old_label)
     tally.examples[label] += 1
     column, added, newly_used = np.uint64(label), 0, 0
     for at in range(len(rows)):
@@ -107,8 +127,10 @@ def count_example(tally: Tally, rows: Rows, label: int, old_label: int) -> None:
 
 
 @step
-def _take_back(tally: Tally, rows: Rows, label: int) -> None:
+def take_back(tally: Tally, rows: Rows, label: int) -> None:
     """Pruning or forgetting may have taken a count already, so none goes below 0."""
+    if label == NO_CLASS:
+        return
     counts, totals = tally.counts, tally.totals
     tally.examples[label] = max(tally.examples[label] - 1, 0)
     for row in rows:

@@ -17,6 +17,7 @@ from model_store.kernels.lanes import LANES, load, spread, store, total
 from model_store.limits import MAX_CLASSES
 from model_store.scoring.inputs import BIAS, INPUTS, LEXICON_INPUTS, TEXT_INPUTS
 from model_store.scoring.newton import direction, four_from, tighten, weighted_rows
+from model_store.scoring.sampling import RECENT_FIGURES
 from model_store.scoring.votes import DECISIVE, RARE, RATIO, VOTES, VOTES_A_FAMILY
 
 _STARTING_WEIGHTS = {RATIO: 0.7, DECISIVE: 0.3, RARE: 0.1}
@@ -33,7 +34,7 @@ _BIAS_WANDER = 3e-5
 _SETTLED_AFTER, _SETTLED_STRIDE = 2000, 4
 
 _OWN_SHAPE = (MAX_CLASSES // LANES * INPUTS, LANES)
-_SHAPES = [(1, VOTES), (VOTES, VOTES), _OWN_SHAPE, (INPUTS, INPUTS), (1,), (2,)]
+_SHAPES = [(1, VOTES), (VOTES, VOTES), _OWN_SHAPE, (INPUTS, INPUTS), (1,), (RECENT_FIGURES,)]
 
 
 class Combiner(NamedTuple):
@@ -43,8 +44,8 @@ class Combiner(NamedTuple):
     """For each block of eight classes, a row for each input."""
     own_covariance: Singles
     steps: Singles
-    run: Singles
-    """The latest label, and the log probability of its coming so many times in a row."""
+    recent: Singles
+    """What `sampling` remembers of the latest labels."""
 
 
 def combiner_in(state: Singles) -> Combiner:

@@ -1,14 +1,21 @@
 """The standard scorer: features vote, and a small layer combines the votes.
 
-The layer is trained on the votes that each example got before it was counted, so it learns how far
-to trust them on texts that the counts have never seen.
+The layer is trained on the votes that each example gets with neither it nor any copy of it counted,
+so it learns how far to trust them on texts that the counts have never seen.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from model_store.counting.tally import NO_CLASS, Tally, count_example
+from model_store.counting.tally import (
+    NO_CLASS,
+    Tally,
+    count_example,
+    note_copies,
+    take_back,
+    without_copies,
+)
 from model_store.kernels.arrays import Doubles, Rows, Singles
 from model_store.kernels.compiler import kernel, step
 from model_store.scoring.combiner import (
@@ -22,6 +29,7 @@ from model_store.scoring.combiner import (
     untrained_state,
 )
 from model_store.scoring.inputs import INPUTS, gather_inputs
+from model_store.scoring.sampling import is_worth_training_on
 from model_store.scoring.scorer import IMPOSSIBLE, Lesson, note_prediction, softmax
 from model_store.scoring.votes import Ballot, blank_ballot, cast, note_shares
 from model_store.text.reader import Reading
@@ -29,8 +37,10 @@ from model_store.text.reader import Reading
 # The layer is trained with the whole log prior and served with this much less of it. That gives
 # rare classes a fairer chance, at little cost in accuracy or calibration.
 _PRIOR_DISCOUNT = 0.4
-_FEWEST_EXAMPLES = 2
-_LOG_CHANCE_OF_SORTED_INPUT = -9.0
+# A text with this many features, all of which one class has counted, is taken for a copy.
+_DISTINCTIVE_FEATURES = 60
+# Further copies, as of a much retweeted text, have nothing new to teach the layer.
+_MOST_COPIES = 4
 
 
 class StandardScorer:
@@ -83,23 +93,46 @@ def _learn(
     start: int,
     stop: int,
 ) -> None:
-    scores, fitted = np.empty(len(tally.examples)), np.empty(len(tally.examples))
+    scores, probabilities = np.empty(len(tally.examples)), np.empty(len(tally.examples))
     work, errors = _workspace(tally, reading), blank_errors(tally.counts.shape[1])
+    copies, scratch_rows = np.empty_like(work.combined), np.empty_like(rows)
     for text in range(start, stop):
         label, old_label = lesson.labels[text], lesson.old_labels[text]
+        first, last = reading.bounds[text, 0], reading.bounds[text, -1]
+        features = rows[first:last]
+        take_back(tally, features, old_label)
         smoothing = _prepare(tally, alpha, work)
         size = _score(tally, smoothing, combiner, reading, rows, text, work, scores)
-        # A corrected example is already in the counts, so its votes are not honest.
-        if old_label == NO_CLASS and _is_worth_training_on(tally, label, combiner.run):
-            for column in range(len(scores)):
-                fitted[column] = scores[column] + _PRIOR_DISCOUNT * work.log_prior[column]
-            softmax(fitted)
-            curvature = note_errors(fitted, label, errors)
+        for column in range(len(scores)):
+            probabilities[column] = scores[column]
+        note_prediction(lesson, text, probabilities)
+
+        is_distinctive = len(features) >= _DISTINCTIVE_FEATURES
+        copied = note_copies(tally, features, copies) if is_distinctive else 0
+        if is_worth_training_on(tally, lesson, text, combiner.recent) and copied <= _MOST_COPIES:
+            if copied:
+                for at in range(first, last):
+                    scratch_rows[at] = at - first + 1
+                scratch = without_copies(tally, features, copies)
+                _score(scratch, smoothing, combiner, reading, scratch_rows, text, work, scores)
+            _fit(scores, work.log_prior, label, old_label)
+            curvature = note_errors(scores, label, errors)
             train_shared(combiner, work.ballot.votes, errors)
             train_own(combiner, work.inputs, size, errors, curvature)
-        note_prediction(lesson, text, scores)
-        features = rows[reading.bounds[text, 0] : reading.bounds[text, -1]]
-        count_example(tally, features, label, old_label)
+        count_example(tally, features, label)
+
+
+@step
+def _fit(scores: Doubles, log_prior: Doubles, label: int, old_label: int) -> None:
+    """Turn served scores into the probabilities that the layer is trained on.
+
+    A correction only says which of two classes is right; the others never needed one.
+    """
+    for column in range(len(scores)):
+        scores[column] += _PRIOR_DISCOUNT * log_prior[column]
+        if old_label != NO_CLASS and column != old_label and column != label:
+            scores[column] = IMPOSSIBLE
+    softmax(scores)
 
 
 @step
@@ -137,19 +170,3 @@ def _score(
         score = (1 - _PRIOR_DISCOUNT) * work.log_prior[column] + work.combined[0, column]
         scores[column] = score if tally.examples[column] else IMPOSSIBLE
     return size
-
-
-@step
-def _is_worth_training_on(tally: Tally, label: int, run: Singles) -> bool:
-    """Not if the counts barely know the class, or during a run of one label too long for chance.
-
-    A file sorted by label would otherwise teach the layer to always give the last one.
-    """
-    everything = 0
-    for examples in tally.examples:
-        everything += examples
-    share = (tally.examples[label] + 1) / (everything + 1)
-    run[1] = run[1] + np.log(share) if run[0] == label else 0
-    run[0] = label
-    is_known = tally.examples[label] >= _FEWEST_EXAMPLES
-    return bool(is_known and share < 1 and run[1] > _LOG_CHANCE_OF_SORTED_INPUT)

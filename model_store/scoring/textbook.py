@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.counting.tally import Counts, Tally, count_example, row_sum, row_sums
+from model_store.counting.tally import Counts, Tally, count_example, row_sum, row_sums, take_back
 from model_store.kernels.arrays import Doubles, Integers, Rows, Singles
 from model_store.kernels.compiler import kernel, step
 from model_store.kernels.lanes import LANES, load_doubles, store
@@ -76,10 +76,11 @@ def _learn(
     scores, work = np.empty(len(tally.examples)), _workspace(tally, rows)
     for text in range(start, stop):
         features = rows[bounds[text, 0] : bounds[text, -1]]
+        take_back(tally, features, lesson.old_labels[text])
         _prepare(tally, alpha, work.by_class)
         _score(tally, alpha, features, work, scores)
         note_prediction(lesson, text, scores)
-        count_example(tally, features, lesson.labels[text], lesson.old_labels[text])
+        count_example(tally, features, lesson.labels[text])
 
 
 @step
