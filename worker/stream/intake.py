@@ -11,13 +11,13 @@ from worker.clients.cluster import Cluster
 from worker.stream.batch import Batch
 from worker.stream.lane import Lane
 
-# Large enough to make a transaction's cost vanish.
-BATCH_MESSAGES = 25_000
+# Large enough to make a transaction's cost small. Much larger takes a worker past 400 MB.
+BATCH_MESSAGES = 16_000
 BATCH_BYTES = 16 << 20
 # On a slow link a full batch would outlast its transaction every time, so batches follow the pace.
 _BATCH_SECONDS = 2.0
 _FIRST_BATCH_MESSAGES = 1000
-_WAITING_MESSAGES = 80_000
+_WAITING_MESSAGES = 50_000
 _WAITING_BYTES = 4 * BATCH_BYTES
 _POLL_SECONDS = 0.25
 _IDLE_SURVEY_SECONDS = 1.0
