@@ -49,8 +49,8 @@ class Grammar:
         quoted = _inside_quotes(barred="\t" if self._may_be_unquoted else "")
         cells = [self._cell(quoted, at in table.wanted) for at in range(len(self._names))]
         # In place of a text, these may mark a blank row, a repeated header or a row of totals.
-        name = "|".join(map(re.escape, filter(None, self._names)))
-        doubtful = rf'[ "\ufeff]*+(?>(?:(?:{name}|{TOTAL})[ "]*+)?)(?:[{self._separator}\r\n]|\Z)'
+        names = "|".join(map(re.escape, filter(None, self._names)))
+        doubtful = rf'[ "\ufeff]*+(?:(?:{names}|{TOTAL})[ "]*+)?(?:[{self._separator}\r\n]|\Z)'
         cells[table.text_at] = f"(?!{doubtful}){cells[table.text_at]}"
         return self._separator.join(cells) + _LINE_END
 

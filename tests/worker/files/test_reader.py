@@ -148,6 +148,11 @@ def test_the_encoding_is_told_from_well_past_the_first_rows(read):
     assert read(content)[0][-1] == ROWS[0]
 
 
+def test_a_repeated_header_is_noticed_when_one_name_begins_another(read):
+    rows, bad = read("label,label_text\nx,a\nlabel,label_text\ny,b\n")
+    assert ([text for _, text, _ in rows], [row.line for row in bad]) == (["a", "b"], [3])
+
+
 def test_joined_files_whose_columns_differ_in_order_are_refused(read):
     with pytest.raises(TallybirdError, match="header in another order"):
         read(CLEAN + table([["id", "label", "text"], ["4", "good", "a text"]]))
