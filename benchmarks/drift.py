@@ -16,10 +16,10 @@ from river.drift.binary import DDM
 from benchmarks.accuracy import print_header, print_row
 from benchmarks.datasets import Tweets, load
 from benchmarks.peers import River, VowpalWabbit
-from model_store.examples import Examples
-from model_store.live.report import Report
-from model_store.live.scoreboard import Scoreboard
+from model_store.data import Examples
 from model_store.model import Model
+from model_store.prequential.live_scores import LiveScores
+from model_store.prequential.scoreboard import Scoreboard
 from model_store.settings import Settings
 
 FINAL_NOISE = 0.3
@@ -74,7 +74,7 @@ def fold(tweets, **settings):
     model = Model(Settings.from_preset(**settings))
     model.scoreboard = tap = Tap()
     model.learn(Examples(tweets.texts, tweets.labels))
-    return tap.mistakes, [alarm.raised for alarm in Report(tap, model.classes).alarms()]
+    return tap.mistakes, [alarm.raised for alarm in LiveScores(tap, model.classes).alarms()]
 
 
 def adwin_alarms(mistakes, delta):
@@ -167,7 +167,12 @@ def simulated_rows(millions):
             wrong = (actual + random.integers(1, classes, size)) % classes
             predicted = np.where(random.random(size) < accuracy, actual, wrong)
             scoreboard.record(actual, predicted, np.ones(size), million * size + np.arange(size))
-        yield classes, f"{accuracy:.0%}", f"{millions} million", Report(scoreboard, []).alarm_count
+        yield (
+            classes,
+            f"{accuracy:.0%}",
+            f"{millions} million",
+            LiveScores(scoreboard, []).alarm_count,
+        )
 
 
 def print_table(title, rows):

@@ -7,13 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from model_store.data import Examples, Outcome, Predictions
 from model_store.errors import TallybirdError
-from model_store.examples import Examples, Outcome
 from model_store.explain import Explanation, explain
 from model_store.kernels.arrays import Doubles
 from model_store.limits import MAX_CLASSES, MAX_LABEL_CHARACTERS, MAX_TEXT_CHARACTERS
 from model_store.model import Model
-from model_store.predictions import Predictions
 from model_store.rehearsal import Rehearsal
 from model_store.settings import Settings
 from model_store.snapshots import store

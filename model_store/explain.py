@@ -1,4 +1,4 @@
-"""Why the model says what it says."""
+"""Looking inside a model: why it gave an answer, and what each class is made of."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,7 +9,7 @@ from model_store.counting.tally import row_sums
 from model_store.kernels.arrays import Doubles, Flags
 from model_store.model import Model
 from model_store.scoring.scorer import IMPOSSIBLE
-from model_store.text.tokens import Tokens, words_of
+from model_store.text.tokens import NEGATION_MARK, Tokens, words_of
 
 # A longer text is explained in runs of words, as the work grows with words times phrases.
 _MOST_PHRASES = 200
@@ -42,7 +42,7 @@ def explain(model: Model, text: str) -> Explanation:
     predictions = model.predict([text])
     if not predictions.classes:
         return Explanation(None, {}, {}, [])
-    tokens = model.reader.tokenise([text])
+    tokens = model.vectoriser.tokenise([text])
     words = words_of(tokens)
     cuts = np.linspace(0, len(words), min(len(words), _MOST_PHRASES) + 1).astype(np.int64)
     phrases = [" ".join(words[start:stop]) for start, stop in pairwise(cuts)]
@@ -100,3 +100,21 @@ def telling_words(model: Model, count: int) -> dict[str, list[str]]:
         ranked = candidates[np.argsort(-log_odds * np.log1p(inside), kind="stable")]
         telling[name] = [words[at] for at in ranked[: count + 1] if words[at]][:count]
     return telling
+
+
+def generate(model: Model, count: int, seed: int | None) -> dict[str, list[str]]:
+    """Sentences of each class's mean length, each word drawn in proportion to its count there."""
+    random = np.random.default_rng(seed)
+    words, positions = model.table.vocabulary.words()
+    counts = model.table.counts[positions]
+    usable = (row_sums(counts) >= model.settings.min_count) & np.array(list(map(bool, words)), bool)
+    sentences: dict[str, list[str]] = {name: [] for name in model.classes}
+    for column, name in enumerate(model.classes):
+        weights = counts[:, column] * usable
+        if total := weights.sum():
+            length = max(1, round(total / max(model.table.tally.examples[column], 1)))
+            for drawn in random.choice(len(words), (count, length), p=weights / total):
+                sentences[name].append(
+                    " ".join(words[at].removeprefix(NEGATION_MARK) for at in drawn)
+                )
+    return sentences

@@ -6,15 +6,15 @@ from typing import TypeVar, get_args
 
 import numpy as np
 
-from model_store.classes import Classes
-from model_store.counting.recent import RecentLabels
-from model_store.counting.table import Table
+from model_store.counting.count_table import CountTable
+from model_store.counting.recent_labels import RecentLabels
 from model_store.counting.tally import NO_CLASS, one_less
 from model_store.counting.vocabulary import Vocabulary
-from model_store.examples import Examples, Outcome, Outcomes
+from model_store.data import Examples, Outcome, Outcomes, Predictions
 from model_store.kernels.arrays import Doubles, Integers
 from model_store.kernels.compiler import claim_first_run
-from model_store.predictions import Predictions
+from model_store.labels import Classes
+from model_store.parallel import map_ahead
 from model_store.prepared import Prepared, prepare
 from model_store.scoring.scorer import Lesson, Scorer, decide
 from model_store.scoring.standard import StandardScorer
@@ -22,9 +22,8 @@ from model_store.scoring.textbook import TextbookScorer
 from model_store.settings import Preset, Settings
 from model_store.state import State
 from model_store.text.lexicon import load_lexicon, report_unusable
-from model_store.text.reader import Reader, Reading, chunks
 from model_store.text.tokens import Tokens
-from model_store.threads import map_ahead
+from model_store.text.vectoriser import Features, Vectoriser, chunks
 
 Item = TypeVar("Item")
 
@@ -45,11 +44,11 @@ class Model:
         state = state or State.blank(list(settings.classes))
         self.settings = settings
         self.lexicon = load_lexicon(settings.lexicon) if lexicon is None else lexicon
-        self.reader = Reader(settings, self.lexicon)
+        self.vectoriser = Vectoriser(settings, self.lexicon)
         if lexicon is None:
-            report_unusable(settings.lexicon, self.lexicon, self.reader.unusable_entries)
+            report_unusable(settings.lexicon, self.lexicon, self.vectoriser.unusable_entries)
         vocabulary = Vocabulary(state.keys, state.spellings)
-        self.table = Table(settings, vocabulary, state.counts, state.examples)
+        self.table = CountTable(settings, vocabulary, state.counts, state.examples)
         self.scoreboard = state.scoreboard
         self._progress = state.progress
         self._classes = Classes(settings, state.classes)
@@ -70,18 +69,18 @@ class Model:
         if len(examples) > _WORTH_A_THREAD:
             outcomes = [outcomes for _, outcomes in self.learn_batches([examples])]
         else:
-            outcomes = list(map(self._fold, prepare(self.reader, examples)))
+            outcomes = list(map(self._fold, prepare(self.vectoriser, examples)))
         return np.concatenate([np.zeros(0, np.uint8), *outcomes])
 
     def learn_batches(self, batches: Iterable[Examples]) -> Iterator[tuple[Examples, Outcomes]]:
         """`learn`, piece by piece. Another thread changes the model until this is exhausted."""
-        pieces = (piece for batch in batches for piece in prepare(self.reader, batch))
+        pieces = (piece for batch in batches for piece in prepare(self.vectoriser, batch))
         for piece, outcomes in map_ahead(self._fold, pieces, threads=1, ahead=_PIECES_AHEAD):
             yield piece.examples, outcomes
 
     def rehearse(self, examples: Examples) -> None:
         """Train the layer on examples that are counted already, each as if it were not yet."""
-        for piece, _, _, reading in prepare(self.reader, examples):
+        for piece, _, _, reading in prepare(self.vectoriser, examples):
             labels = self._classes.columns_for(piece.labels)
             if labels.min() == NO_CLASS or labels.max() >= self.table.classes:
                 raise ValueError("These examples were not learned.")
@@ -99,14 +98,14 @@ class Model:
         scores = np.empty((len(texts), len(self.classes)))
         words = unknown_words = 0
         for span in chunks(texts):
-            scores[span], seen, unknown = self.score(self.reader.tokenise(texts[span]))
+            scores[span], seen, unknown = self.score(self.vectoriser.tokenise(texts[span]))
             words, unknown_words = words + seen, unknown_words + unknown
         best = decide(scores)
         return Predictions(self.classes, scores, best, self.version, words, unknown_words)
 
     def score(self, tokens: Tokens) -> tuple[Doubles, int, int]:
         """The scores that softmax turns into probabilities, the words, and the unknown words."""
-        reading = self.reader.read(tokens)
+        reading = self.vectoriser.read(tokens)
         rows, words, unknown_words = self.table.vocabulary.look_up(reading.keys)
         return self._scorer.scores(self.table.tally, reading, rows), words, unknown_words
 
@@ -124,8 +123,8 @@ class Model:
         lesson = Lesson.of(labels[applied], old_labels[applied])
         versions = self.version + 1 + np.arange(len(applied))
         if len(applied) < len(examples):
-            tokens = self.reader.tokenise(_pick(examples.texts, applied))
-            reading = self.reader.read(tokens)
+            tokens = self.vectoriser.tokenise(_pick(examples.texts, applied))
+            reading = self.vectoriser.read(tokens)
         self._apply(tokens, reading, lesson)
 
         fresh = lesson.old_labels == NO_CLASS
@@ -143,7 +142,7 @@ class Model:
         self._progress.rejections += rejections
         return outcomes.astype(np.uint8)
 
-    def _apply(self, tokens: Tokens, reading: Reading, lesson: Lesson) -> None:
+    def _apply(self, tokens: Tokens, reading: Features, lesson: Lesson) -> None:
         """Fold in runs, each ending where the table changes: a new class, pruning or halving."""
         table, progress, half_life = self.table, self._progress, self.settings.half_life
         start, end = 0, len(lesson.labels)

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from model_store.counting.recent import keys_of
-from model_store.examples import Examples
+from model_store.counting.recent_labels import keys_of
+from model_store.data import Examples
 from model_store.kernels.arrays import Keys
 from model_store.limits import MAX_TEXT_CHARACTERS
-from model_store.text.reader import Reader, Reading, chunks
 from model_store.text.tokens import Tokens
+from model_store.text.vectoriser import Features, Vectoriser, chunks
 
 _NEVER_A_LABEL = ""
 
@@ -18,10 +18,10 @@ class Prepared(NamedTuple):
     examples: Examples
     id_keys: Keys | None
     tokens: Tokens
-    reading: Reading
+    reading: Features
 
 
-def prepare(reader: Reader, examples: Examples) -> Iterator[Prepared]:
+def prepare(reader: Vectoriser, examples: Examples) -> Iterator[Prepared]:
     """The examples in chunks. One whose text is too long is blanked, and so will be rejected."""
     for span in chunks(examples.texts):
         chunk = examples[span]

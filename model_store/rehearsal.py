@@ -9,7 +9,7 @@ from collections import Counter
 from itertools import compress
 from operator import ne
 
-from model_store.examples import Examples, Outcome, Outcomes
+from model_store.data import Examples, Outcome, Outcomes
 from model_store.model import Model
 
 _MOST_EXAMPLES, _MOST_CHARACTERS = 40_000, 10_000_000

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from model_store.counting.tally import Counts
 from model_store.kernels.arrays import Integers, Keys, Singles
-from model_store.live.scoreboard import Scoreboard
+from model_store.prequential.scoreboard import Scoreboard
 
 
 @dataclass

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from model_store.kernels.arrays import Flags, Integers, Rows, Singles, aligned_zeros
 from model_store.kernels.compiler import kernel, step
-from model_store.kernels.lanes import LANES, load, padded, smaller, store, total
+from model_store.kernels.simd import LANES, load, padded, smaller, store, total
 
 Counts = NDArray[np.int32]
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from model_store.counting.index import MAX_LOAD, build_index, find, find_all, slot_of
 from model_store.kernels.arrays import Flags, Integers, Keys, Rows
 from model_store.kernels.compiler import kernel
+from model_store.kernels.hash_index import MAX_LOAD, build_index, find, find_all, slot_of
 from model_store.text.features import are_words, is_word, word_key
-from model_store.text.reader import Reading
 from model_store.text.tokens import Tokens, spell
+from model_store.text.vectoriser import Features
 
 
 class Vocabulary:
@@ -32,7 +32,7 @@ class Vocabulary:
         """Each key's row, the number of words among the keys, and of unknown words."""
         return _look_up(self._index, keys)
 
-    def admit(self, tokens: Tokens, reading: Reading, span: range, cap: int) -> tuple[Rows, range]:
+    def admit(self, tokens: Tokens, reading: Features, span: range, cap: int) -> tuple[Rows, range]:
         """Give a row to every feature of the texts in `span`, or until one takes it over `cap`.
 
         Returns the rows, placed like the reading's keys, and the texts that were admitted.
@@ -73,7 +73,7 @@ def _look_up(index: Keys, keys: Keys) -> tuple[Rows, int, int]:
 
 @kernel
 def _admit(
-    index: Keys, known: Keys, size: int, cap: int, reading: Reading, start: int, stop: int
+    index: Keys, known: Keys, size: int, cap: int, reading: Features, start: int, stop: int
 ) -> tuple[Rows, int, int]:
     keys, bounds = reading.keys, reading.bounds
     rows, first, last = np.zeros(len(keys), np.uint32), bounds[start, 0], bounds[stop - 1, -1]

@@ -14,10 +14,10 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from model_store.data import Examples
 from model_store.errors import TallybirdError
-from model_store.evaluation.labels import ClassNumbers
-from model_store.evaluation.scores import Counts, Margins, Ratios
-from model_store.examples import Examples
+from model_store.evaluation.evaluator import ClassNumbers
+from model_store.metrics import Frequencies, Margins, Ratios
 from model_store.model import Model
 
 log = logging.getLogger(__name__)
@@ -111,13 +111,13 @@ def bootstrap(
     )
 
 
-def score(metric: Metric, pairs: NDArray[np.intp], counts: Counts) -> Ratios:
+def score(metric: Metric, pairs: NDArray[np.intp], counts: Frequencies) -> Ratios:
     """One score for each row of `counts`, which says how often each (actual, answer) pair came."""
     actual, predicted = pairs.T
     rows, width = len(counts), int(pairs.max()) + 1
     row_starts = np.arange(rows)[:, np.newaxis] * width
 
-    def by_class(classes: NDArray[np.intp], weights: Counts) -> Counts:
+    def by_class(classes: NDArray[np.intp], weights: Frequencies) -> Frequencies:
         totals = np.bincount((row_starts + classes).ravel(), weights.ravel(), rows * width)
         return totals.reshape(rows, width)
 

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from model_store.ahead import predict_ahead
-from model_store.evaluation.labels import ClassNumbers
-from model_store.evaluation.tally import Report, Tally
-from model_store.examples import Examples
+from model_store.data import Examples
+from model_store.errors import TallybirdError
+from model_store.evaluation.report import Report, ReportBuilder
+from model_store.limits import MAX_CLASSES
 from model_store.model import Model
+from model_store.parallel import predict_ahead
+from model_store.settings import label_key
 
 MAX_GROUPS = 1_000
 NO_GROUP = "(none)"
@@ -29,8 +32,8 @@ class Evaluation:
 def evaluate(model: Model, batches: Iterable[Examples]) -> Evaluation:
     """The model must have learned something, and `batches` must hold at least one example."""
     classes = ClassNumbers(model)
-    overall = Tally()
-    by_group: defaultdict[str, Tally] = defaultdict(Tally)
+    overall = ReportBuilder()
+    by_group: defaultdict[str, ReportBuilder] = defaultdict(ReportBuilder)
     for batch, predictions in predict_ahead(model, batches):
         actual, predicted = classes.of(batch.labels), predictions.best
         confidence = predictions.probabilities[np.arange(len(predicted)), predicted]
@@ -48,3 +51,31 @@ def rows_by_group(groups: Sequence[str | None]) -> dict[str, list[int]]:
     for row, group in enumerate(groups):
         rows[group or NO_GROUP].append(row)
     return rows
+
+
+class ClassNumbers:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self.names = list(model.classes)
+        self._numbers = {label_key(name): number for number, name in enumerate(self.names)}
+
+    @property
+    def unlearned(self) -> list[str]:
+        """The classes met so far that the model can never predict."""
+        return self.names[len(self._model.classes) :]
+
+    def of(self, labels: Sequence[str]) -> NDArray[np.intp]:
+        numbers = {label: self._number(label) for label in dict.fromkeys(labels)}
+        return np.fromiter(map(numbers.__getitem__, labels), np.intp, len(labels))
+
+    def _number(self, label: str) -> int:
+        name = self._model.class_of(label)
+        number = self._numbers.setdefault(label_key(name), len(self.names))
+        if number == len(self.names):
+            self.names.append(name)
+        if len(self.unlearned) > MAX_CLASSES:
+            raise TallybirdError(
+                f"More than {MAX_CLASSES} of these labels are unknown to the model, such as "
+                f"{name!r}; name the right column with --label-field."
+            )
+        return number

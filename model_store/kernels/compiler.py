@@ -15,7 +15,7 @@ from model_store.cache import user_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGES_WITH_KERNELS = ("kernels", "text", "counting", "scoring", "live")
+_PACKAGES_WITH_KERNELS = ("kernels", "text", "counting", "scoring", "prequential")
 
 
 def kernel(function: Function) -> Function:

@@ -13,7 +13,7 @@ import numpy as np
 
 from model_store.kernels.arrays import Doubles, Singles, aligned_zeros
 from model_store.kernels.compiler import step
-from model_store.kernels.lanes import LANES, load, spread, store, total
+from model_store.kernels.simd import LANES, load, spread, store, total
 from model_store.limits import MAX_CLASSES
 from model_store.scoring.inputs import BIAS, INPUTS, LEXICON_INPUTS, TEXT_INPUTS
 from model_store.scoring.newton import direction, four_from, tighten, weighted_rows

@@ -4,7 +4,7 @@ import numpy as np
 
 from model_store.kernels.arrays import Singles
 from model_store.kernels.compiler import step
-from model_store.kernels.lanes import LANES
+from model_store.kernels.simd import LANES
 from model_store.scoring.votes import VOTES
 
 _POSITIVE, _NEGATIVE, _MOST_POSITIVE, _MOST_NEGATIVE, _BALANCE, _SIGN, _LENGTH, BIAS = range(8)

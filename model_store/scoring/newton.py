@@ -8,7 +8,7 @@ import numpy as np
 
 from model_store.kernels.arrays import Singles
 from model_store.kernels.compiler import step
-from model_store.kernels.lanes import LANES, Lanes, load, spread, store, total
+from model_store.kernels.simd import LANES, Lanes, load, spread, store, total
 
 Four = tuple[float, float, float, float]
 

@@ -7,7 +7,7 @@ import numpy as np
 from model_store.counting.tally import NO_CLASS, Tally
 from model_store.kernels.arrays import Doubles, Integers, Rows, Singles
 from model_store.kernels.compiler import kernel, step
-from model_store.text.reader import Reading
+from model_store.text.vectoriser import Features
 
 # The score of a class with no examples: finite, yet a probability of exactly 0.
 IMPOSSIBLE = -1e9
@@ -27,11 +27,11 @@ class Lesson(NamedTuple):
 
 
 class Scorer(Protocol):
-    def scores(self, tally: Tally, reading: Reading, rows: Rows) -> Doubles:
+    def scores(self, tally: Tally, reading: Features, rows: Rows) -> Doubles:
         """Log probabilities, up to a constant for each text. Changes nothing."""
 
     def learn(
-        self, tally: Tally, reading: Reading, rows: Rows, lesson: Lesson, span: range
+        self, tally: Tally, reading: Features, rows: Rows, lesson: Lesson, span: range
     ) -> None:
         """Score each text in `span` exactly as `scores` would, and then count it."""
 

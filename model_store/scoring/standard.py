@@ -32,7 +32,7 @@ from model_store.scoring.inputs import INPUTS, gather_inputs
 from model_store.scoring.sampling import is_worth_training_on
 from model_store.scoring.scorer import IMPOSSIBLE, Lesson, note_prediction, softmax
 from model_store.scoring.votes import Ballot, blank_ballot, cast, note_shares
-from model_store.text.reader import Reading
+from model_store.text.vectoriser import Features
 
 # The layer is trained with the whole log prior and served with this much less of it. That gives
 # rare classes a fairer chance, at little cost in accuracy or calibration.
@@ -51,11 +51,11 @@ class StandardScorer:
             self._state[:] = state.reshape(self._state.shape)
         self._combiner = combiner_in(self._state)
 
-    def scores(self, tally: Tally, reading: Reading, rows: Rows) -> Doubles:
+    def scores(self, tally: Tally, reading: Features, rows: Rows) -> Doubles:
         return _scores(tally, self._alpha, self._combiner, reading, rows)
 
     def learn(
-        self, tally: Tally, reading: Reading, rows: Rows, lesson: Lesson, span: range
+        self, tally: Tally, reading: Features, rows: Rows, lesson: Lesson, span: range
     ) -> None:
         _learn(tally, self._alpha, self._combiner, reading, rows, lesson, span.start, span.stop)
 
@@ -72,7 +72,7 @@ class _Workspace(NamedTuple):
 
 @kernel
 def _scores(
-    tally: Tally, alpha: float, combiner: Combiner, reading: Reading, rows: Rows
+    tally: Tally, alpha: float, combiner: Combiner, reading: Features, rows: Rows
 ) -> Doubles:
     scores = np.empty((len(reading.bounds), len(tally.examples)))
     work = _workspace(tally, reading)
@@ -87,7 +87,7 @@ def _learn(
     tally: Tally,
     alpha: float,
     combiner: Combiner,
-    reading: Reading,
+    reading: Features,
     rows: Rows,
     lesson: Lesson,
     start: int,
@@ -136,7 +136,7 @@ def _fit(scores: Doubles, log_prior: Doubles, label: int, old_label: int) -> Non
 
 
 @step
-def _workspace(tally: Tally, reading: Reading) -> _Workspace:
+def _workspace(tally: Tally, reading: Features) -> _Workspace:
     inputs = np.empty((1, INPUTS), np.float32)
     combined = np.empty((1, tally.counts.shape[1]), np.float32)
     return _Workspace(blank_ballot(tally, reading), inputs, combined, np.empty(len(tally.examples)))
@@ -155,7 +155,7 @@ def _score(
     tally: Tally,
     smoothing: float,
     combiner: Combiner,
-    reading: Reading,
+    reading: Features,
     rows: Rows,
     text: int,
     work: _Workspace,

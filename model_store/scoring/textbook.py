@@ -12,10 +12,10 @@ import numpy as np
 from model_store.counting.tally import Counts, Tally, count_example, row_sum, row_sums, take_back
 from model_store.kernels.arrays import Doubles, Integers, Rows, Singles
 from model_store.kernels.compiler import kernel, step
-from model_store.kernels.lanes import LANES, load_doubles, store
+from model_store.kernels.simd import LANES, load_doubles, store
 from model_store.scoring.scorer import IMPOSSIBLE, Lesson, note_prediction
 from model_store.settings import Settings
-from model_store.text.reader import Reading
+from model_store.text.vectoriser import Features
 
 # One logarithm serves a product of this many counts, which float64 holds for any allowed α.
 _FACTORS_PER_LOG = 32
@@ -26,11 +26,11 @@ class TextbookScorer:
     def __init__(self, alpha: float) -> None:
         self._alpha = float(alpha)
 
-    def scores(self, tally: Tally, reading: Reading, rows: Rows) -> Doubles:
+    def scores(self, tally: Tally, reading: Features, rows: Rows) -> Doubles:
         return _scores(tally, self._alpha, reading.bounds, rows)
 
     def learn(
-        self, tally: Tally, reading: Reading, rows: Rows, lesson: Lesson, span: range
+        self, tally: Tally, reading: Features, rows: Rows, lesson: Lesson, span: range
     ) -> None:
         _learn(tally, self._alpha, reading.bounds, rows, lesson, span.start, span.stop)
 

@@ -23,7 +23,7 @@ import numpy as np
 from model_store.counting.tally import Counts, Tally
 from model_store.kernels.arrays import Rows, Singles
 from model_store.kernels.compiler import step
-from model_store.kernels.lanes import (
+from model_store.kernels.simd import (
     LANES,
     Lanes,
     larger,
@@ -36,7 +36,7 @@ from model_store.kernels.lanes import (
     totals,
 )
 from model_store.text.features import FAMILIES, WORDS
-from model_store.text.reader import Reading
+from model_store.text.vectoriser import Features
 
 RATIO, DECISIVE, PROVEN, RARE, STRONGEST, WEAKEST = range(6)
 VOTES_A_FAMILY = 6
@@ -64,7 +64,7 @@ class Ballot(NamedTuple):
 
 
 @step
-def blank_ballot(tally: Tally, reading: Reading) -> Ballot:
+def blank_ballot(tally: Tally, reading: Features) -> Ballot:
     longest = LANES
     for text in range(len(reading.bounds)):
         longest = max(longest, reading.bounds[text, -1] - reading.bounds[text, 0] + LANES)
@@ -91,7 +91,7 @@ def note_shares(tally: Tally, alpha: float, ballot: Ballot) -> float:
 
 @step
 def cast(
-    tally: Tally, smoothing: float, reading: Reading, rows: Rows, text: int, ballot: Ballot
+    tally: Tally, smoothing: float, reading: Features, rows: Rows, text: int, ballot: Ballot
 ) -> int:
     """Fill in `ballot.votes`, and give the number of known words."""
     width, bounds = tally.counts.shape[1], reading.bounds

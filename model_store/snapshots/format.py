@@ -8,12 +8,12 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from model_store.counting.recent import REMEMBERED_IDS
+from model_store.counting.recent_labels import REMEMBERED_IDS
 from model_store.errors import TallybirdError
 from model_store.kernels.arrays import Doubles
 from model_store.limits import MAX_CLASSES
-from model_store.live.scoreboard import Scoreboard
 from model_store.model import Model
+from model_store.prequential.scoreboard import Scoreboard
 from model_store.scoring.textbook import log_likelihood, log_prior, smoothed_totals
 from model_store.settings import Settings, is_label, label_key
 from model_store.snapshots.packing import LazyArray, is_intact, pack, take_array, unpack

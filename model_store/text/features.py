@@ -24,7 +24,7 @@ _FIRST_LETTERS = np.array([0, 2**16 - 1, 2**32 - 1, 2**48 - 1, -1])
 _EDGE, _OPENING, _INNER, _ENDING = map(hash_of, ("<edge>", "<opening>", "<inner>", "<ending>"))
 
 
-class Features(NamedTuple):
+class FeatureKeys(NamedTuple):
     """Text i has keys[bounds[i, f]:bounds[i, f + 1]] in family f."""
 
     keys: Keys
@@ -52,7 +52,7 @@ def are_words(keys: Keys) -> Flags:
 
 
 @step
-def words_only(tokens: Tokens, valences: Singles) -> Features:
+def words_only(tokens: Tokens, valences: Singles) -> FeatureKeys:
     """The textbook's features: each word, and one more for each positive or negative one."""
     texts = len(tokens.firsts) - 1
     keys = np.empty(2 * tokens.firsts[texts], np.uint64)
@@ -67,11 +67,11 @@ def words_only(tokens: Tokens, valences: Singles) -> Features:
                 keys[count] = _key(extend(EMPTY, valences[token] > 0), _LEXICON_HIT)
                 count += 1
         bounds[text, 1] = count
-    return Features(keys[:count], bounds)
+    return FeatureKeys(keys[:count], bounds)
 
 
 @step
-def all_families(tokens: Tokens) -> Features:
+def all_families(tokens: Tokens) -> FeatureKeys:
     letters, starts, ends, hashes, negated, firsts = tokens
     texts = len(firsts) - 1
     most = texts
@@ -101,7 +101,7 @@ def all_families(tokens: Tokens) -> Features:
         if size:
             keys[pairs + size] = _pair(before, _EDGE)
         bounds[text, FAMILIES] = count
-    return Features(keys[:count], bounds)
+    return FeatureKeys(keys[:count], bounds)
 
 
 @step

@@ -4,7 +4,7 @@ import numpy as np
 
 from model_store.kernels.arrays import Keys
 from model_store.kernels.compiler import step
-from model_store.text.features import Features
+from model_store.text.features import FeatureKeys
 
 # An entry is a text's stamp above 52 bits of a key. Other texts' entries count as free slots, so
 # the table is seldom cleared.
@@ -14,7 +14,7 @@ _ONE = np.uint64(1)
 
 
 @step
-def without_repeats(features: Features) -> Features:
+def without_repeats(features: FeatureKeys) -> FeatureKeys:
     """Keep each text's first use of each key. Works in place."""
     keys, bounds = features
     longest = 0
@@ -33,7 +33,7 @@ def without_repeats(features: Features) -> Features:
                 key = keys[np.uint64(count)] = keys[np.uint64(at)]
                 count += _add(seen, bits, stamp, key)
             start, bounds[text, family] = bounds[text, family], count
-    return Features(keys[:count], bounds)
+    return FeatureKeys(keys[:count], bounds)
 
 
 @step

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.counting.index import build_index, find, find_all
 from model_store.kernels.arrays import Keys, Singles
 from model_store.kernels.compiler import step
+from model_store.kernels.hash_index import build_index, find, find_all
 from model_store.text.characters import KIND_BITS, UNSPACED, code_of, kind_of, visible_kinds
 from model_store.text.hashing import EMPTY, extend, hash_of
 from model_store.text.tokens import Tokens

@@ -15,9 +15,9 @@ from confluent_kafka import Producer
 from kafka import KafkaProducer
 
 from worker.cli import main
-from worker.clients import kafka_python, librdkafka
 from worker.journal.ledger import Ledger
 from worker.journal.topic import Journal
+from worker.kafka import kafka_python, librdkafka
 from worker.messages.encoder import Encoder
 from worker.stream.follower import Follower
 from worker.stream.intake import Intake
@@ -74,16 +74,16 @@ def remove_mark():
 def remove_fencing():
     """Commit as a consumer that never joined, which the broker accepts from anyone."""
     for adapter, method in [
-        (kafka_python, "group_metadata"),
-        (librdkafka, "consumer_group_metadata"),
+        (kafka_python.KafkaPythonConsumer, "group_metadata"),
+        (librdkafka.LibrdkafkaConsumer, "consumer_group_metadata"),
     ]:
 
-        def subscribe(reader, topics, original=adapter.Reader.subscribe, method=method):
+        def subscribe(reader, topics, original=adapter.subscribe, method=method):
             unjoined = getattr(reader._consumer, method)()
             reader.membership = lambda: unjoined
             original(reader, topics)
 
-        adapter.Reader.subscribe = subscribe
+        adapter.subscribe = subscribe
 
 
 if __name__ == "__main__":

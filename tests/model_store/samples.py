@@ -5,7 +5,7 @@ import random
 from hypothesis import settings
 from hypothesis import strategies as st
 
-from model_store.examples import Examples
+from model_store.data import Examples
 from model_store.model import Model
 from model_store.settings import Settings
 from model_store.text.tokens import words_of
@@ -37,7 +37,7 @@ def trained(pairs, preset="standard", **given):
 
 
 def words(model, text):
-    return words_of(model.reader.tokenise([text]))
+    return words_of(model.vectoriser.tokenise([text]))
 
 
 def word_counts(model):

@@ -1,8 +1,10 @@
+from collections import Counter
+
 import numpy as np
 import pytest
 from scipy.special import softmax
 
-from model_store.explain import explain, telling_words
+from model_store.explain import explain, generate, telling_words
 from tests.model_store.samples import PRESETS, new_model, topic_stream, trained
 
 PAIRS = [("good day", "pos")] * 30 + [("bad day", "neg")] * 20 + [("nice day", "pos")] * 3
@@ -41,3 +43,19 @@ def test_an_empty_model_explains_nothing():
 
 def test_telling_words_are_common_in_one_class_only():
     assert telling_words(trained(PAIRS), 2) == {"pos": ["good", "nice"], "neg": ["bad"]}
+
+
+SEASIDE = [("sun sun sun sea", "pos"), ("not rain", "neg"), ("", "silent")]
+
+
+def test_words_are_drawn_in_proportion_to_their_counts():
+    sentences = generate(trained(SEASIDE, "plain", negation=True), 1000, seed=0)
+    drawn = Counter(" ".join(sentences["pos"]).split())
+    assert drawn == pytest.approx({"sun": 3000, "sea": 1000}, abs=100)
+    assert set(" ".join(sentences["neg"]).split()) == {"not", "rain"}
+    assert sentences["silent"] == []
+
+
+def test_the_seed_decides_the_sentences():
+    model = trained(SEASIDE)
+    assert generate(model, 20, 1) == generate(model, 20, 1) != generate(model, 20, 2)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from model_store.examples import Examples, Outcome
+from model_store.data import Examples, Outcome
 from model_store.limits import MAX_CLASSES, MAX_TEXT_CHARACTERS
 from model_store.settings import Settings
 from model_store.snapshots.format import capture, decode, encode

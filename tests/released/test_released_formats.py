@@ -7,7 +7,7 @@ from pathlib import Path
 import msgpack
 import pytest
 
-from model_store.examples import Examples, Outcome
+from model_store.data import Examples, Outcome
 from model_store.snapshots.format import decode
 from model_store.snapshots.store import load
 from worker.journal.ledger import Ledger

@@ -23,7 +23,7 @@ from worker.cli.config import apply_config
 from worker.cli.groups import options_of
 from worker.cli.options import GivenSettings
 from worker.cli.parameters import Option, argument
-from worker.cli.terminal import set_up_logging
+from worker.terminal import set_up_logging
 
 OWN_SECTION = "Options"
 GENERAL_SECTION = "General"

@@ -13,7 +13,7 @@ from click.core import ParameterSource
 
 from model_store.errors import TallybirdError
 from worker.cli.app import app
-from worker.cli.terminal import printable
+from worker.terminal import printable
 
 
 def main() -> NoReturn:

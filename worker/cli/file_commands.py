@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from worker.cli.options import AsJson, GivenSettings, Output, Storage
-from worker.cli.terminal import print_json
 from worker.messages.fields import Fields
+from worker.terminal import print_json
 
 
 def learn(
@@ -38,7 +38,7 @@ def classify(
 
     A file named - is standard input.
     """
-    from model_store.ahead import BATCHES_AHEAD, predict_ahead
+    from model_store.parallel import BATCHES_AHEAD, predict_ahead
     from worker.cli.sources import stored_model
     from worker.files.reader import read_rows
     from worker.messages.encoder import Encoder

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from model_store.errors import TallybirdError
 from worker.cli.options import GivenSettings, Storage
-from worker.cli.terminal import note
 from worker.options import Connection, Topics
+from worker.terminal import note
 
 if TYPE_CHECKING:
     from worker.journal.topic import Journal
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 @contextmanager
 def _opened(connection: Connection, topics: Topics, *, create: bool = False) -> Iterator["Journal"]:
-    from worker.clients.cluster import Cluster
     from worker.journal.topic import Journal
+    from worker.kafka.cluster import Cluster
 
     with (
         Cluster(connection, topics.group) as cluster,
@@ -102,8 +102,8 @@ def reset_mark(partition: str, /, connection: Connection, topics: Topics) -> Non
 
     PARTITION is TOPIC/NUMBER. Use it only when a worker asks for it.
     """
-    from worker.clients.cluster import Cluster
     from worker.journal.records import ResetMark, Source
+    from worker.kafka.cluster import Cluster
 
     name, _, number = partition.rpartition("/")
     with Cluster(connection, topics.group) as cluster:

@@ -9,8 +9,8 @@ from click import IntRange
 
 from model_store.errors import TallybirdError
 from worker.cli.options import AsJson, Audit, GivenSettings, Seed, Storage
-from worker.cli.terminal import print_json
 from worker.messages.fields import Fields
+from worker.terminal import print_json
 
 By = Annotated[str | None, "Also score each value of this field apart, such as a language."]
 
@@ -34,7 +34,7 @@ def evaluate(
         whole = asdict(evaluation)
         print_json(whole.pop("overall") | whole)
     else:
-        from worker.cli.views.scores import show_evaluation
+        from worker.reports.scores import show_evaluation
 
         show_evaluation(evaluation)
 
@@ -56,7 +56,7 @@ def compare(
     """
     from model_store.evaluation.bootstrap import bootstrap, paired_outcomes
     from worker.cli.sources import examples_of, stored_model
-    from worker.cli.views.scores import show_comparison
+    from worker.reports.scores import show_comparison
 
     outcomes = paired_outcomes(stored_model(a), stored_model(b), examples_of(files, fields))
     comparison = bootstrap(outcomes, metric, seed, resamples)
@@ -79,10 +79,10 @@ def card(
 
     FILES hold the labelled rows to score the model on.
     """
-    from model_store.evaluation.card.page import render_card
     from model_store.evaluation.evaluator import evaluate as score
     from worker.cli.auditing import run_audit
     from worker.cli.sources import examples_of, stored_model
+    from worker.reports.card.page import render_card
 
     if out is None and sys.stdout.isatty():
         raise TallybirdError("The card is a web page; add --out card.html, or redirect it.")

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from model_store.data import Outcome
 from model_store.errors import TallybirdError
-from model_store.examples import Outcome
 from model_store.limits import MAX_CLASSES
 from model_store.model import Model
 from model_store.rehearsal import Rehearsal
@@ -21,8 +21,8 @@ from model_store.settings import Settings
 from model_store.snapshots.format import capture
 from model_store.snapshots.store import Store
 from worker.cli.sources import examples_of
-from worker.cli.terminal import printable
 from worker.messages.fields import Fields
+from worker.terminal import printable
 
 logger = logging.getLogger(__name__)
 

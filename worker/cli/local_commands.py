@@ -22,7 +22,7 @@ def demo(
     Plays the FILES, or else a synthetic stream whose topics shift halfway. Every fifth row goes
     without its label, to be classified. It uses free ports and leaves nothing behind.
     """
-    from worker.local.demo import run_demo
+    from worker.demo.session import run_demo
 
     run_demo(files or [], seconds, rate, fields)
 
@@ -36,8 +36,8 @@ def synthetic(
     seed: Annotated[int, "The same seed gives the same tweets."] = 0,
 ) -> None:
     """Print the demo's made-up labelled tweets as JSON Lines."""
-    from worker.local.feed import held_out
-    from worker.local.synthetic import synthetic_rows
+    from worker.demo.feed import held_out
+    from worker.demo.synthetic import synthetic_rows
     from worker.messages.encoder import encode_messages
 
     for rows in synthetic_rows(count, seed, shift_after):

@@ -5,7 +5,7 @@ from typing import Annotated
 from click import IntRange
 
 from worker.cli.options import AsJson, Seed, Storage
-from worker.cli.terminal import print_json, printable
+from worker.terminal import print_json, printable
 
 
 def inspect(
@@ -14,13 +14,13 @@ def inspect(
     json: AsJson = False,
 ) -> None:
     """Describe the newest snapshot, and list those that are kept."""
-    from worker.cli.inspection import inspect_store
+    from worker.reports.inspection import inspect_store
 
     inspection = inspect_store(storage.store, words)
     if json:
         print_json(inspection)
     else:
-        from worker.cli.views.models import show_inspection
+        from worker.reports.models import show_inspection
 
         show_inspection(inspection)
 
@@ -32,7 +32,7 @@ def explain(text: str, /, storage: Storage, json: AsJson = False) -> None:
     """
     from model_store.explain import explain as explain_text
     from worker.cli.sources import stored_model
-    from worker.cli.views.models import show_explanation
+    from worker.reports.models import show_explanation
 
     explanation = explain_text(stored_model(storage.store), text)
     if json:
@@ -48,7 +48,7 @@ def generate(
     json: AsJson = False,
 ) -> None:
     """Sample sentences from each class's unigram model."""
-    from model_store.generate import generate as sample
+    from model_store.explain import generate as sample
     from worker.cli.sources import stored_model
 
     by_class = sample(stored_model(storage.store), sentences, seed)

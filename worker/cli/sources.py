@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, cast
 
+from model_store.data import Examples
 from model_store.errors import TallybirdError
-from model_store.examples import Examples
 from model_store.model import Model
 from model_store.snapshots.store import load
 from worker.files.reader import read_rows

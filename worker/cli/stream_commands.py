@@ -10,9 +10,9 @@ from click import FloatRange, IntRange
 
 from model_store.errors import TallybirdError
 from worker.cli.options import GivenSettings, Output, Storage
-from worker.cli.terminal import note, printable
 from worker.messages.fields import Fields
 from worker.options import Connection, Serving, Topics
+from worker.terminal import note, printable
 
 
 def _stop_on_signals() -> threading.Event:
@@ -64,8 +64,8 @@ def send(
     ] = None,
 ) -> None:
     """Publish the rows of files as messages."""
-    from worker.clients.cluster import Cluster
     from worker.files.reader import read_rows
+    from worker.kafka.cluster import Cluster
     from worker.messages.encoder import encode_messages
     from worker.stream.sender import send_paced
 
@@ -75,8 +75,8 @@ def send(
     )
     with Cluster(connection) as cluster:
         cluster.ensure_topic(topic, Topics.partitions)
-        with closing(cluster.writer(cluster.max_bytes(topic))) as writer:
-            note(f"Sent {send_paced(writer, topic, batches, rate):,} messages to {topic}.")
+        with closing(cluster.producer(cluster.max_bytes(topic))) as producer:
+            note(f"Sent {send_paced(producer, topic, batches, rate):,} messages to {topic}.")
 
 
 def doctor(connection: Connection, topics: Topics, fields: Fields) -> int:
@@ -85,7 +85,7 @@ def doctor(connection: Connection, topics: Topics, fields: Fields) -> int:
     Checks the connection, topics, journal, group and transactions, decodes a few messages, and
     prints what an administrator must create and grant. It changes nothing.
     """
-    from worker.clients.cluster import Cluster
+    from worker.kafka.cluster import Cluster
     from worker.stream.doctor import administrator_commands, examine
 
     with Cluster(connection, topics.group) as cluster:

@@ -7,11 +7,11 @@ from itertools import chain
 from worker.files.columns import TEXT
 from worker.files.delimited import RecordSplitter
 from worker.files.header import best_header, line_candidates, looks_like_a_table, widest
+from worker.files.input_file import FileError, InputFile, decode, split_lines, whole_lines
 from worker.files.json_array import array_items
 from worker.files.json_rows import numbered, read_messages
 from worker.files.plain_text import read_plain_text
 from worker.files.request import Block, Request
-from worker.files.source import FileError, Source, decode, split_lines, whole_lines
 from worker.files.table import Table
 
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -24,7 +24,7 @@ _ARCHIVE_ASSIGNMENT = re.compile(r"\Awindow\.YTD\.[\w.]+ = ")
 _JSON_LINE = re.compile(r'\s*+"?\{\s*+\\?["\'}]')
 
 
-def read_blocks(source: Source, request: Request) -> Iterator[Block]:
+def read_blocks(source: InputFile, request: Request) -> Iterator[Block]:
     blocks = source.blocks()
     first = next(blocks, b"")
     if first.startswith(_WORKBOOK_MAGIC):
@@ -52,7 +52,7 @@ def read_blocks(source: Source, request: Request) -> Iterator[Block]:
     return _read_lines(whole_lines(texts), source, request)
 
 
-def _read_lines(blocks: Iterator[str], source: Source, request: Request) -> Iterator[Block]:
+def _read_lines(blocks: Iterator[str], source: InputFile, request: Request) -> Iterator[Block]:
     """A table, or failing that one text a line."""
     first = next(blocks)
     fields = request.fields

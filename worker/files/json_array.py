@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from worker.files.source import FileError
+from worker.files.input_file import FileError
 from worker.messages.any_shape import MAX_MESSAGE_BYTES
 
 Messages = tuple[list[str], list[int]]

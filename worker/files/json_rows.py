@@ -8,13 +8,13 @@ from itertools import chain
 import msgspec
 
 from worker.files.columns import LABEL, TEXT
+from worker.files.input_file import FileError, split_lines
 from worker.files.json_array import Messages
 from worker.files.request import Block, Request
-from worker.files.source import FileError, split_lines
 from worker.mapping import map_past_failures
 from worker.messages.decoder import Decoder
+from worker.messages.deserialise import Document, parse_text
 from worker.messages.fields import Fields
-from worker.messages.formats import Document, parse_text
 from worker.messages.refusals import RefusalError
 from worker.messages.shapes import unwrap
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from model_store.errors import TallybirdError
 from worker.files.formats import read_blocks
+from worker.files.input_file import FileError, InputFile
 from worker.files.request import Request
-from worker.files.source import FileError, Source
 from worker.files.table import MISSHAPEN
 from worker.messages.fields import Fields
 from worker.messages.rows import Rows
@@ -49,7 +49,7 @@ def read_rows(
         if str(path) != "-" and (path.is_dir() or not path.exists()):
             raise TallybirdError(f"{path} is not a file; check the path")
     for path in files:
-        with Source(path) as source:
+        with InputFile(path) as source:
             request = Request(source.name, fields, need_labels, ignore_labels, admits)
             try:
                 yield from _read_file(source, request, Account(source.name, on_bad_row))
@@ -101,7 +101,7 @@ class Account:
             logger.warning("%s has no rows", self._file)
 
 
-def _read_file(source: Source, request: Request, account: Account) -> Iterator[Rows]:
+def _read_file(source: InputFile, request: Request, account: Account) -> Iterator[Rows]:
     for (rows, skipped, failures), find_lines in read_blocks(source, request):
         first_row = account.rows + 1
         problems = [(failure.position, failure.message) for failure in failures]

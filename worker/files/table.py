@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from model_store.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
 from worker.files.columns import ID, LABEL, TEXT, named, no_such_column
 from worker.files.header import Header, is_blank
+from worker.files.input_file import FileError
 from worker.files.request import Block, Request
-from worker.files.source import FileError
 from worker.messages.decoder import Decoded
 from worker.messages.refusals import Failure, RefusalError
 from worker.messages.rows import Rows, as_dicts

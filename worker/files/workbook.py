@@ -8,8 +8,8 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 
 from worker.files.columns import TEXT
 from worker.files.header import SEARCHED_LINES, Header, best_header, candidate, standing, widest
+from worker.files.input_file import FileError
 from worker.files.request import Block, Request
-from worker.files.source import FileError
 from worker.files.table import Cells, Table
 from worker.messages.values import spell
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import msgspec
 import numpy as np
 
-from model_store.examples import Outcome
+from model_store.data import Outcome
 from worker.journal.ranges import Range
 from worker.journal.replica import Replica
 from worker.journal.topic import Journal

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from model_store.data import Outcome
 from model_store.errors import TallybirdError
-from model_store.examples import Outcome
 from worker.journal.replica import Folded
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")

@@ -8,8 +8,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from model_store.data import Examples, Outcome, Outcomes
 from model_store.errors import TallybirdError
-from model_store.examples import Examples, Outcome, Outcomes
 from model_store.model import Model
 from model_store.snapshots.format import Capture, capture, decode
 from worker.journal.ledger import Ledger, Lineage

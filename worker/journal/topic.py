@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import Self
 
 from model_store.errors import TallybirdError
-from worker.clients.base import Partition, Writer
-from worker.clients.cluster import Cluster, Topic
 from worker.journal import records
 from worker.journal.ledger import Ledger
 from worker.journal.records import Chunk, Entry, Labelled, Parcel, Record, Restore
 from worker.journal.tail import Tail
+from worker.kafka.base import Partition, Producer
+from worker.kafka.cluster import Cluster, Topic
 
 REQUIRED_CONFIG = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 # The longest example that the decoder lets through must fit in one record.
@@ -44,7 +44,7 @@ class Journal:
         self.name = name
         self.partition = Partition(name, 0)
         self._cluster = cluster
-        self._open_writer: Writer | None = None
+        self._open_producer: Producer | None = None
         if create:
             topic = cluster.ensure_topic(name, 1, REQUIRED_CONFIG)
             if faults := journal_faults(topic, cluster.topic_config(name)):
@@ -62,8 +62,8 @@ class Journal:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._open_writer:
-            self._open_writer.close()
+        if self._open_producer:
+            self._open_producer.close()
 
     def start(self) -> int:
         return self._cluster.starts([self.partition])[self.partition]
@@ -111,12 +111,12 @@ class Journal:
         return is_own
 
     def append(self, record: Record) -> int:
-        return self._writer.append(self.partition, records.encode(record))
+        return self._producer.append(self.partition, records.encode(record))
 
     def append_examples(self, labelled: Labelled) -> Iterator[tuple[int, Labelled]]:
         """Each record is acknowledged before the next is sent, so a failure leaves no gap."""
         for record, value in records.pack(labelled, self._max_bytes - _FRAMING_BYTES):
-            yield self._writer.append(self.partition, value), record
+            yield self._producer.append(self.partition, value), record
 
     def append_parcel(self, data: bytes) -> Parcel:
         identity, size = uuid.uuid4().hex, self._max_bytes - _FRAMING_BYTES
@@ -154,6 +154,6 @@ class Journal:
         return self._cluster.max_bytes(self.name)
 
     @property
-    def _writer(self) -> Writer:
-        self._open_writer = self._open_writer or self._cluster.writer(self._max_bytes)
-        return self._open_writer
+    def _producer(self) -> Producer:
+        self._open_producer = self._open_producer or self._cluster.producer(self._max_bytes)
+        return self._open_producer

@@ -1,1 +1,1 @@
-"""Tallybird on one machine: a real broker and the demo."""
+"""A real Apache Kafka on this machine, with no Docker."""

@@ -5,9 +5,9 @@ from typing import Any
 
 import msgspec
 
-from worker.messages import formats, shapes
+from worker.messages import deserialise, shapes
+from worker.messages.deserialise import Document
 from worker.messages.fields import Fields
-from worker.messages.formats import Document
 from worker.messages.refusals import Code, RefusalError
 from worker.messages.values import as_group, as_id, as_kept, as_label, as_text
 
@@ -48,7 +48,7 @@ class AnyShape:
         try:
             document: Document | str | None = self._parse_outline(value)
         except ValueError:
-            document = formats.parse(value)
+            document = deserialise.parse(value)
         if not isinstance(document, str):
             return document
         if not self._bare_text:

@@ -13,7 +13,7 @@ from worker.messages.fields import Fields, aside
 from worker.messages.rows import Rows
 
 if TYPE_CHECKING:
-    from model_store.predictions import Predictions
+    from model_store.data import Predictions
 
 Format = Literal["json", "msgpack"]
 Columns = dict[str, Iterable[Any]]

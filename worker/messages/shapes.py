@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any, TypedDict
 
-from worker.messages.formats import Document, parse_text
+from worker.messages.deserialise import Document, parse_text
 
 ENVELOPES = ("payload", "data", "tweet")
 """Kafka Connect, Twitter v2 and Twitter's archive wrap the post in one of these."""

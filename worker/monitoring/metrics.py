@@ -12,8 +12,8 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from model_store.live.report import Report
-from model_store.live.roster import OTHER
+from model_store.prequential.capped_names import OTHER
+from model_store.prequential.live_scores import LiveScores
 from worker.monitoring.catalogue import METRICS
 from worker.monitoring.histogram import Histogram
 from worker.monitoring.monitor import Activity, ModelReading, Monitor, Reading
@@ -115,7 +115,7 @@ def _model(model: ModelReading) -> Iterator[Sample]:
         yield "checkpoint_fingerprint", (str(stride),), checkpoint.fingerprint
 
 
-def _scores(report: Report) -> Iterator[Sample]:
+def _scores(report: LiveScores) -> Iterator[Sample]:
     for window, scores in report.windows().items():
         yield "window_labels", (window,), scores.labels
         yield "accuracy_ratio", (window,), scores.accuracy
@@ -133,7 +133,7 @@ def _scores(report: Report) -> Iterator[Sample]:
     yield "labelled_confidence_ratio", (), report.recent_confidence()
 
 
-def _drift(report: Report) -> Iterator[Sample]:
+def _drift(report: LiveScores) -> Iterator[Sample]:
     yield "drift_active", (), report.drifting
     yield "drift_events_total", (), report.alarm_count
     for metric, drop in report.drift().items():
@@ -142,7 +142,7 @@ def _drift(report: Report) -> Iterator[Sample]:
         yield "drift_onset_version", (), alarms[-1].onset
 
 
-def _confusion(report: Report) -> Iterator[Sample]:
+def _confusion(report: LiveScores) -> Iterator[Sample]:
     """Every pair of the first classes. Of the rest: the hits, and the mistakes added together."""
     names, confusion = report.lifetime_confusion()
     for row, (actual, counts) in enumerate(zip(names, confusion.tolist(), strict=True)):

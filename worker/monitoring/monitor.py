@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from model_store.data import Predictions
 from model_store.explain import Explanation, explain
-from model_store.live.report import Report
 from model_store.model import Model
-from model_store.predictions import Predictions
+from model_store.prequential.live_scores import LiveScores
 from worker.monitoring.histogram import Histogram
 from worker.monitoring.signals import Signals
 
@@ -50,7 +50,7 @@ class ModelReading:
     repeats: int
     corrections: int
     rejections: int
-    report: Report
+    report: LiveScores
 
     @classmethod
     def of(cls, model: Model) -> "ModelReading":
@@ -63,7 +63,7 @@ class ModelReading:
             model.repeats,
             model.corrections,
             model.rejections,
-            Report(model.scoreboard, model.classes),
+            LiveScores(model.scoreboard, model.classes),
         )
 
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from model_store.data import Predictions
 from model_store.limits import MAX_CLASSES
-from model_store.live.board import MAX_SLICES
-from model_store.live.roster import Roster
-from model_store.predictions import Predictions
+from model_store.prequential.capped_names import CappedNames
+from model_store.prequential.scoreboard import MAX_SLICES
 
 BLOCK_PREDICTIONS = 500
 RECENT_BLOCKS = 4
@@ -51,8 +51,8 @@ class Signals:
     """Recent is the last 2,000 or so predictions; the reference is all before them."""
 
     def __init__(self) -> None:
-        self._classes = Roster(COUNTED_CLASSES)
-        self._slices = Roster(MAX_SLICES)
+        self._classes = CappedNames(COUNTED_CLASSES)
+        self._slices = CappedNames(MAX_SLICES)
         self._sliced = np.zeros((MAX_SLICES + 1, SLICED_CLASSES + 1), np.int64)
         self._recent = deque([Block()])
         self._reference = Block()
@@ -84,7 +84,7 @@ class Signals:
         return {self._classes.name(number): count for number, count in counts if count}
 
     def by_slice_and_class(self) -> dict[tuple[str, str], int]:
-        classes = Roster(SLICED_CLASSES, self._classes.names[:SLICED_CLASSES])
+        classes = CappedNames(SLICED_CLASSES, self._classes.names[:SLICED_CLASSES])
         return {
             (self._slices.name(row), classes.name(column)): int(self._sliced[row, column])
             for row, column in np.argwhere(self._sliced).tolist()

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from model_store.live.report import Report
+from model_store.prequential.live_scores import LiveScores
 from worker.monitoring.monitor import ModelReading, Reading
 
 CONFUSION_CLASSES = 12
@@ -56,7 +56,7 @@ def _model(model: ModelReading) -> dict[str, Any]:
     }
 
 
-def _confusion(report: Report) -> dict[str, Any]:
+def _confusion(report: LiveScores) -> dict[str, Any]:
     """The recent window's matrix, for as many of its largest classes as a page can show."""
     confusion = report.recent_confusion()
     largest = np.sort(np.argsort(-confusion.sum(axis=1), kind="stable")[:CONFUSION_CLASSES])

@@ -7,8 +7,8 @@ from typing import TypeVar, cast
 
 import numpy as np
 
-from worker.clients.base import Partition, Run
 from worker.journal.records import Labelled, Source
+from worker.kafka.base import Partition, Run
 from worker.messages.rows import Rows
 
 T = TypeVar("T")

@@ -9,9 +9,9 @@ from functools import partial
 from typing import NamedTuple
 
 from model_store.errors import TallybirdError
-from worker.clients.base import TIMEOUT_SECONDS, Partition
-from worker.clients.cluster import Cluster, Topic
 from worker.journal.topic import REQUIRED_CONFIG, Journal, journal_faults
+from worker.kafka.base import TIMEOUT_SECONDS, Partition
+from worker.kafka.cluster import Cluster, Topic
 from worker.messages.decoder import Decoder
 from worker.messages.fields import Fields
 from worker.options import Topics
@@ -104,13 +104,13 @@ def _check_journal(cluster: Cluster, name: str) -> str:
 
 
 def _check_group(cluster: Cluster, topics: Topics) -> str:
-    with closing(cluster.reader(in_group=True)) as reader:
-        reader.committed([Partition(topics.input[0], 0)])
+    with closing(cluster.consumer(in_group=True)) as consumer:
+        consumer.committed([Partition(topics.input[0], 0)])
     return "its offsets can be read"
 
 
 def _check_transactions(cluster: Cluster) -> str:
-    cluster.writer(cluster.max_bytes(), f"{cluster.group}-doctor-{uuid.uuid4()}").close()
+    cluster.producer(cluster.max_bytes(), f"{cluster.group}-doctor-{uuid.uuid4()}").close()
     return "available"
 
 
@@ -139,8 +139,8 @@ def _latest_values(cluster: Cluster, topic: Topic) -> list[bytes | None]:
     values: list[bytes | None] = []
     if ends[partition] > starts[partition]:
         deadline = time.monotonic() + TIMEOUT_SECONDS
-        with closing(cluster.reader()) as reader:
-            reader.assign(partition, max(starts[partition], ends[partition] - _SAMPLE_MESSAGES))
-            while reader.position(partition) < ends[partition] and time.monotonic() < deadline:
-                values += [v for run in reader.poll(_SAMPLE_MESSAGES, 0.2) for v in run.values]
+        with closing(cluster.consumer()) as consumer:
+            consumer.assign(partition, max(starts[partition], ends[partition] - _SAMPLE_MESSAGES))
+            while consumer.position(partition) < ends[partition] and time.monotonic() < deadline:
+                values += [v for run in consumer.poll(_SAMPLE_MESSAGES, 0.2) for v in run.values]
     return values

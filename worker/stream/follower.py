@@ -3,8 +3,8 @@
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 
-from model_store.ahead import predict_ahead
-from model_store.predictions import Predictions
+from model_store.data import Predictions
+from model_store.parallel import predict_ahead
 from worker.journal.records import Entry, Labelled
 from worker.journal.replica import Replica
 from worker.journal.stretches import stretches

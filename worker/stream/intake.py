@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from worker.clients.base import TIMEOUT_SECONDS, KafkaFailureError, Partition, Reader
-from worker.clients.cluster import Cluster
+from worker.kafka.base import TIMEOUT_SECONDS, Consumer, KafkaFailureError, Partition
+from worker.kafka.cluster import Cluster
 from worker.stream.batch import Batch
-from worker.stream.lane import Lane
+from worker.stream.partition_buffer import PartitionBuffer
 
 # Large enough to make a transaction's cost small. Much larger takes a worker past 400 MB.
 BATCH_MESSAGES = 16_000
@@ -35,7 +35,7 @@ class Intake:
     def __init__(
         self,
         cluster: Cluster,
-        reader: Reader,
+        consumer: Consumer,
         topic_ids: Mapping[str, bytes],
         journal: Partition,
         on_expired: Callable[[int], None],
@@ -43,11 +43,11 @@ class Intake:
         self.journal_end = 0
         """Measured after the messages of the last batch were fetched."""
         self._cluster = cluster
-        self._reader = reader
+        self._consumer = consumer
         self._topic_ids = topic_ids
         self._journal = journal
         self._on_expired = on_expired
-        self._lanes: dict[Partition, Lane] = {}
+        self._buffers: dict[Partition, PartitionBuffer] = {}
         self._membership: object = None
         self._rebalances = 0
         self._rebalanced = time.monotonic()
@@ -57,7 +57,7 @@ class Intake:
 
     @property
     def lag(self) -> int:
-        return sum(lane.lag for lane in self._lanes.values())
+        return sum(buffer.lag for buffer in self._buffers.values())
 
     def poll(self) -> Batch:
         if self._has_more:
@@ -66,9 +66,9 @@ class Intake:
             self._fetch(BATCH_MESSAGES, 0.02 if self._waiting() else _POLL_SECONDS)
         if self._waiting() or time.monotonic() - self._surveyed > _IDLE_SURVEY_SECONDS:
             self._survey()
-        runs = [lane.take(count) for lane, count in self._due() if count]
+        runs = [buffer.take(count) for buffer, count in self._due() if count]
         self._throttle()
-        offsets = {run.partition: self._lanes[run.partition].next_offset for run in runs}
+        offsets = {run.partition: self._buffers[run.partition].next_offset for run in runs}
         return Batch(runs, offsets, self._topic_ids, self._membership)
 
     def pace(self, batch: Batch, seconds: float) -> None:
@@ -84,22 +84,22 @@ class Intake:
         return batch.membership is self._membership
 
     def _waiting(self) -> int:
-        return sum(map(len, self._lanes.values()))
+        return sum(map(len, self._buffers.values()))
 
     def _fetch(self, limit: int, seconds: float) -> None:
-        runs = self._reader.poll(limit, seconds)
-        if self._rebalances != self._reader.rebalances:
+        runs = self._consumer.poll(limit, seconds)
+        if self._rebalances != self._consumer.rebalances:
             self._start_over()
             return
-        if self._reader.assignment is None:
+        if self._consumer.assignment is None:
             self._require_timely_join()
         for run in runs:
-            lane = self._lanes[run.partition]
-            if run.offsets[0] < lane.position:
+            buffer = self._buffers[run.partition]
+            if run.offsets[0] < buffer.position:
                 raise KafkaFailureError(f"the offsets of {run.partition} went backwards")
-            if run.offsets[0] > lane.position:
-                self._report_expired(lane, self._cluster.starts([run.partition])[run.partition])
-            lane.add(run)
+            if run.offsets[0] > buffer.position:
+                self._report_expired(buffer, self._cluster.starts([run.partition])[run.partition])
+            buffer.add(run)
 
     def _require_timely_join(self) -> None:
         """A client that has lost track of its join goes on polling as if the input were idle."""
@@ -109,27 +109,29 @@ class Intake:
 
     def _start_over(self) -> None:
         """After a rebalance, drop all that was fetched and resume from the committed offsets."""
-        self._rebalances, self._rebalanced = self._reader.rebalances, time.monotonic()
-        self._lanes, self._membership, self._has_more = {}, None, False
-        if (partitions := self._reader.assignment) is None:
+        self._rebalances, self._rebalanced = self._consumer.rebalances, time.monotonic()
+        self._buffers, self._membership, self._has_more = {}, None, False
+        if (partitions := self._consumer.assignment) is None:
             return
         log.info("Assigned %s", ", ".join(map(str, partitions)) or "no partitions")
-        self._membership = self._reader.membership()
-        committed = self._reader.committed(partitions)
+        self._membership = self._consumer.membership()
+        committed = self._consumer.committed(partitions)
         starts, ends = self._cluster.starts(partitions), self._cluster.ends(partitions)
         for partition, start in starts.items():
-            lane = self._lanes[partition] = Lane(partition, committed.get(partition, start))
-            self._report_expired(lane, start)
-            if lane.position > ends[partition]:
+            buffer = self._buffers[partition] = PartitionBuffer(
+                partition, committed.get(partition, start)
+            )
+            self._report_expired(buffer, start)
+            if buffer.position > ends[partition]:
                 log.warning("%s ends before the group's offset; reading it anew", partition)
-            if not start <= lane.position <= ends[partition]:
-                lane.position = start
-            self._reader.resume(partition)
-            self._reader.seek(partition, lane.position)
+            if not start <= buffer.position <= ends[partition]:
+                buffer.position = start
+            self._consumer.resume(partition)
+            self._consumer.seek(partition, buffer.position)
 
-    def _report_expired(self, lane: Lane, start: int) -> None:
-        if (count := start - lane.position) > 0:
-            log.error("%d offsets of %s expired before they were read", count, lane.partition)
+    def _report_expired(self, buffer: PartitionBuffer, start: int) -> None:
+        if (count := start - buffer.position) > 0:
+            log.error("%d offsets of %s expired before they were read", count, buffer.partition)
             self._on_expired(count)
 
     def _survey(self) -> None:
@@ -138,43 +140,43 @@ class Intake:
         for name, identity in self._topic_ids.items():
             if name not in found or found[name].id != identity:
                 raise KafkaFailureError(f"the topic {name} was deleted or recreated")
-        ends = self._cluster.ends([self._journal, *self._lanes])
+        ends = self._cluster.ends([self._journal, *self._buffers])
         self.journal_end, self._surveyed = ends[self._journal], time.monotonic()
-        newest = max((lane.clock for lane in self._lanes.values()), default=-1)
-        for partition, lane in self._lanes.items():
-            if lane.position < ends[partition] and not lane.paused:
+        newest = max((buffer.clock for buffer in self._buffers.values()), default=-1)
+        for partition, buffer in self._buffers.items():
+            if buffer.position < ends[partition] and not buffer.paused:
                 # Transaction markers and aborted messages take offsets but are never delivered.
-                position = self._reader.position(partition)
-                if position > lane.position:
-                    self._report_expired(lane, self._cluster.starts([partition])[partition])
-                    lane.position = position
-            lane.observe_end(ends[partition], newest)
+                position = self._consumer.position(partition)
+                if position > buffer.position:
+                    self._report_expired(buffer, self._cluster.starts([partition])[partition])
+                    buffer.position = position
+            buffer.observe_end(ends[partition], newest)
 
-    def _due(self) -> list[tuple[Lane, int]]:
-        """How many messages each lane hands on: the oldest, up to the slowest lane's clock."""
-        lanes = [lane for lane in self._lanes.values() if len(lane)]
+    def _due(self) -> list[tuple[PartitionBuffer, int]]:
+        """How many messages each buffer hands on: the oldest, up to the slowest buffer's clock."""
+        buffers = [buffer for buffer in self._buffers.values() if len(buffer)]
         self._has_more = False
-        if not lanes:
+        if not buffers:
             return []
-        clocks = np.concatenate([lane.clocks for lane in lanes])
+        clocks = np.concatenate([buffer.clocks for buffer in buffers])
         order = np.argsort(clocks, kind="stable")
-        slowest = [lane.clock for lane in self._lanes.values() if lane.holds_back]
+        slowest = [buffer.clock for buffer in self._buffers.values() if buffer.holds_back]
         due = int(np.count_nonzero(clocks <= min(slowest))) if slowest else len(clocks)
-        sizes = np.concatenate([lane.sizes for lane in lanes])[order[: min(due, self._limit)]]
+        sizes = np.concatenate([buffer.sizes for buffer in buffers])[order[: min(due, self._limit)]]
         count = min(len(sizes), int(np.searchsorted(np.cumsum(sizes), BATCH_BYTES)) + 1)
         self._has_more = count < due
-        owners = np.repeat(np.arange(len(lanes)), list(map(len, lanes)))[order[:count]]
-        return list(zip(lanes, np.bincount(owners, minlength=len(lanes)).tolist(), strict=True))
+        owners = np.repeat(np.arange(len(buffers)), list(map(len, buffers)))[order[:count]]
+        return list(zip(buffers, np.bincount(owners, minlength=len(buffers)).tolist(), strict=True))
 
     def _throttle(self) -> None:
-        """While too much is waiting, fetch only for the lanes that have run dry."""
-        waiting_bytes = sum(int(lane.sizes.sum()) for lane in self._lanes.values())
+        """While too much is waiting, fetch only for the buffers that have run dry."""
+        waiting_bytes = sum(int(buffer.sizes.sum()) for buffer in self._buffers.values())
         is_full = self._waiting() > _WAITING_MESSAGES or waiting_bytes > _WAITING_BYTES
-        for partition, lane in self._lanes.items():
-            if lane.paused and not len(lane):
-                self._reader.resume(partition)
-                self._reader.seek(partition, lane.position)
-                lane.paused = False
-            elif is_full and len(lane) and not lane.paused:
-                self._reader.pause(partition)
-                lane.paused = True
+        for partition, buffer in self._buffers.items():
+            if buffer.paused and not len(buffer):
+                self._consumer.resume(partition)
+                self._consumer.seek(partition, buffer.position)
+                buffer.paused = False
+            elif is_full and len(buffer) and not buffer.paused:
+                self._consumer.pause(partition)
+                buffer.paused = True

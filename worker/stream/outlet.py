@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import TypeVar
 
-from model_store.predictions import Predictions
-from worker.clients.base import Headers, Outgoing, Writer
+from model_store.data import Predictions
+from worker.kafka.base import Headers, Outgoing, Producer
 from worker.messages.encoder import Encoder
 from worker.messages.refusals import Code, Failure
 from worker.messages.rows import Rows
@@ -33,8 +33,10 @@ class Committed:
 
 
 class Outlet:
-    def __init__(self, writer: Writer, encoder: Encoder, topics: Topics, max_bytes: int) -> None:
-        self._writer = writer
+    def __init__(
+        self, producer: Producer, encoder: Encoder, topics: Topics, max_bytes: int
+    ) -> None:
+        self._producer = producer
         self._encoder = encoder
         self._topics = topics
         self._room = max_bytes - _MARGIN_BYTES
@@ -56,7 +58,7 @@ class Outlet:
             if result.failures:
                 yield self._letters(batch, sorted(result.failures, key=attrgetter("position")))
 
-        self._writer.commit(outputs(), batch.next_offsets, batch.membership)
+        self._producer.commit(outputs(), batch.next_offsets, batch.membership)
         return result
 
     def _messages(

@@ -4,20 +4,20 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 
 from model_store.errors import TallybirdError
-from worker.clients.base import Outgoing, Writer
+from worker.kafka.base import Outgoing, Producer
 
 Batches = Iterable[tuple[Sequence[str | None], Sequence[bytes]]]
 
 _SLICES_A_SECOND = 50
 
 
-def send_paced(writer: Writer, topic: str, batches: Batches, rate: float | None) -> int:
+def send_paced(producer: Producer, topic: str, batches: Batches, rate: float | None) -> int:
     """Send batches of ids and values, keyed by id, at most `rate` a second; return the count."""
     sent, due = 0, 0.0
     try:
         for messages in _slices(topic, batches, rate):
             time.sleep(max(0, due - time.monotonic()))
-            writer.send(messages)
+            producer.send(messages)
             sent += len(messages.values)
             if rate:
                 # A stall earns no more than a second's burst.

@@ -9,12 +9,12 @@ from model_store.errors import TallybirdError
 from model_store.model import Model
 from model_store.settings import Settings
 from model_store.snapshots.format import Snapshot
-from worker.clients.cluster import Cluster, Topic
 from worker.journal.ledger import Ledger
 from worker.journal.records import Restore, Source
 from worker.journal.replica import Replica
 from worker.journal.restore import provenance, publish
 from worker.journal.topic import Journal
+from worker.kafka.cluster import Cluster, Topic
 from worker.options import Topics
 
 log = logging.getLogger(__name__)
@@ -55,8 +55,8 @@ def _begin(
     inputs: Mapping[str, Topic],
 ) -> None:
     """Give a new journal its first model. Of workers that race to, the first to append wins."""
-    with closing(cluster.reader(in_group=True)) as reader:
-        has_read = reader.committed([p for topic in inputs.values() for p in topic.partitions])
+    with closing(cluster.consumer(in_group=True)) as consumer:
+        has_read = consumer.committed([p for topic in inputs.values() for p in topic.partitions])
     # The offsets may be those of a worker that has begun the journal since it was last read.
     if journal.beginning():
         return

@@ -9,15 +9,15 @@ from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+from model_store.data import Examples
 from model_store.errors import TallybirdError
-from model_store.examples import Examples
 from model_store.model import Model
 from model_store.settings import Settings
 from model_store.snapshots.store import Store
-from worker.clients.base import KafkaFailureError
-from worker.clients.cluster import Cluster, Topic, UnreachableError
 from worker.journal.replica import Replica
 from worker.journal.topic import Journal
+from worker.kafka.base import KafkaFailureError
+from worker.kafka.cluster import Cluster, Topic, UnreachableError
 from worker.messages.decoder import Decoder
 from worker.messages.encoder import Encoder
 from worker.messages.fields import Fields
@@ -111,7 +111,9 @@ class Worker:
         inputs = startup.ensure_topics(cluster, topics)
         journal = clients.enter_context(Journal(cluster, topics.journal_topic, create=True))
         max_bytes = cluster.max_bytes(topics.output, topics.dead_letter_topic)
-        writer = clients.enter_context(closing(cluster.writer(max_bytes, self._transactional_id)))
+        producer = clients.enter_context(
+            closing(cluster.producer(max_bytes, self._transactional_id))
+        )
 
         if self._replica and not journal.led_to(self._replica.ledger):
             raise TallybirdError(
@@ -125,16 +127,16 @@ class Worker:
         startup.require_settings_among(had, self.given, journal)
         startup.require_marks_below_ends(replica.ledger, cluster, inputs)
 
-        reader = clients.enter_context(closing(cluster.reader(in_group=True)))
-        reader.subscribe(list(inputs))
+        consumer = clients.enter_context(closing(cluster.consumer(in_group=True)))
+        consumer.subscribe(list(inputs))
         topic_ids = {name: topic.id for name, topic in inputs.items()}
         topic_ids[journal.name] = journal.topic_id
         log.info("Serving version %d", replica.model.version)
         return Loop(
-            Intake(cluster, reader, topic_ids, journal.partition, self._monitor.input_expired),
+            Intake(cluster, consumer, topic_ids, journal.partition, self._monitor.input_expired),
             Decoder(self.fields, lambda label: replica.model.settings.admits(label)),
             follower,
-            Outlet(writer, self.encoder, topics, max_bytes),
+            Outlet(producer, self.encoder, topics, max_bytes),
             self._monitor,
         )
 

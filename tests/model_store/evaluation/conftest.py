@@ -1,6 +1,6 @@
 import pytest
 
-from model_store.examples import Examples
+from model_store.data import Examples
 from model_store.model import Model
 from model_store.settings import Settings
 

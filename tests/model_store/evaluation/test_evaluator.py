@@ -1,9 +1,9 @@
 import pytest
 
+from model_store.data import Examples
 from model_store.errors import TallybirdError
 from model_store.evaluation.bootstrap import bootstrap, paired_outcomes
 from model_store.evaluation.evaluator import evaluate
-from model_store.examples import Examples
 
 LESSONS = {"good": "Pos", "bad": "Neg"}
 

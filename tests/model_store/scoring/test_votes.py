@@ -36,7 +36,7 @@ def family_votes(counts, share):
 def test_the_kernel_casts_the_votes_of_the_formulas(classes, min_count):
     pairs = topic_stream(400, classes)
     model = trained(pairs, min_count=min_count)
-    reading = model.reader.read(model.reader.tokenise([f"{pairs[0][0]} new {pairs[1][0]}"]))
+    reading = model.vectoriser.read(model.vectoriser.tokenise([f"{pairs[0][0]} new {pairs[1][0]}"]))
     rows, *_ = model.table.vocabulary.look_up(reading.keys)
     table = model.table.tally.counts[:, :classes].astype(float)
     in_use = table.sum(axis=1) >= min_count

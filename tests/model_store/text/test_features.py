@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from model_store.text.features import PAIRS, PIECES, STEMS, WORDS
-from model_store.text.reader import chunks
+from model_store.text.vectoriser import chunks
 from tests.model_store.samples import new_model, seeded, texts
 
 

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 
 from model_store.errors import TallybirdError
 from tests.support import shared
-from worker.files import source
+from worker.files import input_file
 from worker.files.reader import read_rows
 from worker.messages.fields import Fields
 
@@ -283,7 +283,7 @@ def test_quotes_in_an_unquoted_tsv_are_just_characters(read):
 
 @pytest.mark.parametrize("empty", ["{}", '{"text": {}}'])
 def test_an_empty_object_that_arrives_alone_is_only_a_bad_row(read, monkeypatch, empty):
-    monkeypatch.setattr(source, "BLOCK_BYTES", 32)
+    monkeypatch.setattr(input_file, "BLOCK_BYTES", 32)
     rows, [bad] = read(f"{empty}\n{LINES}", "a.jsonl")
     assert (rows, bad.row) == (ROWS, 1)
 
@@ -365,7 +365,7 @@ def test_rows_survive_any_cut_into_blocks(read, texts, kind, block_bytes):
     else:
         content = table([HEADER, *rows], delimiter=kind)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(source, "BLOCK_BYTES", block_bytes)
+        patch.setattr(input_file, "BLOCK_BYTES", block_bytes)
         assert read(content.encode("utf-8-sig")) == (rows, [])
 
 

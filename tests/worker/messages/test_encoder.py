@@ -4,7 +4,7 @@ import msgpack
 import numpy as np
 import pytest
 
-from model_store.predictions import Predictions
+from model_store.data import Predictions
 from worker.messages.decoder import Decoder
 from worker.messages.encoder import Encoder, encode_messages
 from worker.messages.fields import Fields

@@ -8,7 +8,7 @@ import urllib.request
 import numpy as np
 from prometheus_client.parser import text_string_to_metric_families
 
-from model_store.examples import Examples
+from model_store.data import Examples
 from model_store.model import Model
 from model_store.settings import Settings
 from worker.monitoring.monitor import Monitor

@@ -8,9 +8,9 @@ import pytest
 from confluent_kafka import Consumer, TopicPartition
 
 from tests.pipeline import labelled, unlabelled
-from worker.clients.cluster import Cluster
 from worker.journal.records import Labelled, Source
 from worker.journal.topic import Journal
+from worker.kafka.cluster import Cluster
 from worker.options import Connection
 
 

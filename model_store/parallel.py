@@ -1,0 +1,53 @@
+"""Work on other cores while this one makes the next item and uses the last result."""
+
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Protocol, TypeVar
+
+from model_store.data import Predictions
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+def map_ahead(
+    work: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: int
+) -> Generator[tuple[Item, Result], None, None]:
+    """Each item with its result, in order, once `ahead` later items have been made.
+
+    It pays only for work that releases the GIL, as the kernels do.
+    """
+    pending: deque[tuple[Item, Future[Result]]] = deque()
+    with ThreadPoolExecutor(threads) as pool:
+        for item in items:
+            pending.append((item, pool.submit(work, item)))
+            if len(pending) > ahead:
+                oldest, result = pending.popleft()
+                yield oldest, result.result()
+        for item, result in pending:
+            yield item, result.result()
+
+
+# Reading holds the GIL, and cannot keep more threads than this busy.
+THREADS = 2
+BATCHES_AHEAD = THREADS + 1
+
+
+class Predictor(Protocol):
+    def predict(self, texts: Sequence[str]) -> Predictions: ...
+
+
+class HasTexts(Protocol):
+    @property
+    def texts(self) -> Sequence[str]: ...
+
+
+Batch = TypeVar("Batch", bound=HasTexts)
+
+
+def predict_ahead(
+    model: Predictor, batches: Iterable[Batch], ahead: int = BATCHES_AHEAD
+) -> Generator[tuple[Batch, Predictions], None, None]:
+    """Each batch with its predictions, in order, once `ahead` later batches have been read."""
+    return map_ahead(lambda batch: model.predict(batch.texts), batches, THREADS, ahead)

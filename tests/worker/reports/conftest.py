@@ -1,0 +1,3 @@
+from tests.model_store.evaluation.conftest import trained
+
+__all__ = ["trained"]

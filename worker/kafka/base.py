@@ -1,0 +1,122 @@
+"""What the worker needs from a Kafka client. Adapters translate and hold no logic."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+from model_store.errors import TallybirdError
+
+Headers = list[tuple[str, bytes | None]]
+
+# The longest that any one call to Kafka may block.
+TIMEOUT_SECONDS = 20.0
+
+
+class KafkaFailureError(TallybirdError):
+    """Kafka failed or refused. The clients involved must be replaced, never reused."""
+
+
+class Partition(NamedTuple):
+    topic: str
+    partition: int
+
+    def __str__(self) -> str:
+        return f"{self.topic}/{self.partition}"
+
+
+class Run(NamedTuple):
+    """Consecutive committed messages of one partition, as columns."""
+
+    partition: Partition
+    offsets: Sequence[int]
+    times: Sequence[int]
+    keys: Sequence[bytes | None]
+    values: Sequence[bytes | None]
+    headers: Sequence[Headers | None]
+
+
+class Outgoing(NamedTuple):
+    """Messages for one topic, as columns. Without `times` they are stamped as they are sent."""
+
+    topic: str
+    keys: Sequence[bytes | None]
+    values: Sequence[bytes]
+    headers: Sequence[Headers | None] | None = None
+    times: Sequence[int] | None = None
+
+
+class Consumer(ABC):
+    """A `read_committed` consumer that never commits by itself.
+
+    In a group it starts at the earliest offset; outside one, an offset out of range is a failure.
+    """
+
+    def __init__(self) -> None:
+        self.assignment: list[Partition] | None = None
+        """None while the group rebalances."""
+        self.rebalances = 0
+        """Rises with each change of `assignment`; what was polled before it is void."""
+
+    def reassigned(self, assignment: list[Partition] | None) -> None:
+        self.assignment = assignment
+        self.rebalances += 1
+
+    @abstractmethod
+    def subscribe(self, topics: Sequence[str]) -> None: ...
+
+    @abstractmethod
+    def assign(self, partition: Partition, offset: int) -> None: ...
+
+    @abstractmethod
+    def poll(self, limit: int, seconds: float) -> list[Run]:
+        """Wait up to `seconds` for a first message, then take what has arrived."""
+
+    @abstractmethod
+    def membership(self) -> object:
+        """The group generation, for `Producer.commit` to fence with."""
+
+    @abstractmethod
+    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
+        """The group's offsets, once no transaction on them is open. Omits those with none."""
+
+    @abstractmethod
+    def position(self, partition: Partition) -> int:
+        """The next offset to read, past any transaction markers. Negative if not yet known."""
+
+    @abstractmethod
+    def seek(self, partition: Partition, offset: int) -> None: ...
+
+    @abstractmethod
+    def pause(self, partition: Partition) -> None: ...
+
+    @abstractmethod
+    def resume(self, partition: Partition) -> None: ...
+
+    @abstractmethod
+    def close(self) -> None:
+        """Leave the group. Never raises."""
+
+
+class Producer(ABC):
+    """An idempotent producer that hashes keys with murmur2, as the Java client does.
+
+    Creating one with a transactional id aborts whatever that id had left open.
+    """
+
+    @abstractmethod
+    def append(self, partition: Partition, value: bytes) -> int:
+        """Write one record outside any transaction; return its offset once acknowledged."""
+
+    @abstractmethod
+    def send(self, messages: Outgoing) -> None:
+        """Write messages; return once all are acknowledged."""
+
+    @abstractmethod
+    def commit(
+        self, outputs: Iterable[Outgoing], offsets: Mapping[Partition, int], membership: object
+    ) -> None:
+        """Write outputs and input offsets in one transaction, which may commit and still raise."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """Drop whatever is unsent. Never raises."""

@@ -1,0 +1,173 @@
+"""One Kafka cluster: its topics and offsets, and consumers and producers from the chosen client."""
+
+import importlib
+import importlib.util
+import logging
+import uuid
+from collections.abc import Iterable, Mapping, Sequence
+from logging.handlers import BufferingHandler
+from typing import NamedTuple, Self
+
+from kafka import KafkaAdminClient, TopicPartition, errors
+from kafka.admin import ConfigResource, OffsetSpec
+
+from model_store.errors import TallybirdError
+from worker.kafka.base import TIMEOUT_SECONDS, Consumer, KafkaFailureError, Partition, Producer
+from worker.kafka.bounds import bounded, close_quietly
+from worker.kafka.kafka_python import failures
+from worker.kafka.properties import Properties, for_kafka_python, read_properties
+from worker.options import Connection, Topics
+
+# Kafka's default for max.message.bytes, less a little; never exceeded, even where allowed.
+_MAX_RECORD_BYTES = 1_000_000
+
+
+class UnreachableError(KafkaFailureError):
+    """No broker accepted a connection."""
+
+
+class Topic(NamedTuple):
+    id: bytes
+    partitions: list[Partition]
+    permissions: list[str]
+    """What this user may do with it, such as READ and WRITE."""
+
+
+def choose_client(connection: Connection) -> str:
+    installed = importlib.util.find_spec("confluent_kafka") is not None
+    if connection.client == "auto":
+        return "librdkafka" if installed else "kafka-python"
+    if connection.client == "librdkafka" and not installed:
+        raise TallybirdError(
+            'librdkafka is not installed; install the extra with pip install ".[fast]", '
+            "or use --client kafka-python"
+        )
+    return connection.client
+
+
+def _connect(properties: Properties) -> KafkaAdminClient:
+    # kafka-python reports any failed bootstrap as a timeout; the cause is only in its log.
+    logger, causes = logging.getLogger("kafka.net"), BufferingHandler(capacity=1000)
+    logger.setLevel(logging.ERROR)
+    logger.propagate, logger.handlers = False, [causes]
+    try:
+        timeout_ms = int(TIMEOUT_SECONDS * 1000)
+        return KafkaAdminClient(**for_kafka_python(properties), request_timeout_ms=timeout_ms)
+    except (errors.KafkaError, OSError, ValueError) as error:
+        logged = [record.getMessage() for record in causes.buffer] or [str(error)]
+        # A broker hangs up after refusing a login, and either may be logged first.
+        cause = next((line for line in logged if "Authentication" in line), logged[0])
+        cure = "--kafka-config, or start a local one with `tallybird broker`"
+        if "sasl.password" in properties:
+            cure = "the login (sasl.username, sasl.password) in --kafka-config"
+        raise UnreachableError(
+            f"cannot connect to Kafka at {properties['bootstrap.servers']} ({cause}); check "
+            f"--brokers and {cure}"
+        ) from error
+    finally:
+        logger.setLevel(logging.NOTSET)
+        logger.propagate, logger.handlers = True, []
+
+
+class Cluster:
+    """Metadata always goes through kafka-python, on a connection that no long fetch blocks."""
+
+    def __init__(self, connection: Connection, group: str = Topics.group) -> None:
+        self.group = group
+        self.client = choose_client(connection)
+        self._adapter = importlib.import_module(f"worker.kafka.{self.client.replace('-', '_')}")
+        self._properties = read_properties(connection.kafka_config, connection.brokers)
+        self.address = self._properties["bootstrap.servers"]
+        self.user = self._properties.get("sasl.username", "NAME")
+        self.longest_rebalance_seconds = int(self._properties["max.poll.interval.ms"]) / 1000
+        self._admin = _connect(self._properties)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        close_quietly(self._admin.close)
+
+    def consumer(self, *, in_group: bool = False) -> Consumer:
+        consumer: Consumer = self._adapter.CONSUMER(self._properties, self.group, in_group)
+        return consumer
+
+    def producer(self, max_bytes: int, transactional_id: str | None = None) -> Producer:
+        producer: Producer = self._adapter.PRODUCER(self._properties, max_bytes, transactional_id)
+        return producer
+
+    @failures()
+    def topics(self, names: Iterable[str]) -> dict[str, Topic]:
+        """Those of the named topics that exist."""
+        found = {}
+        for topic in bounded(self._admin.describe_topics, list(names)):
+            name, error = topic["name"], errors.for_code(topic["error_code"])
+            if error is errors.NoError:
+                numbers = sorted(each["partition_index"] for each in topic["partitions"])
+                identity = uuid.UUID(str(topic.get("topic_id") or uuid.UUID(int=0))).bytes
+                found[name] = Topic(
+                    identity,
+                    [Partition(name, number) for number in numbers],
+                    topic.get("authorized_operations") or [],
+                )
+            elif error is not errors.UnknownTopicOrPartitionError:
+                raise KafkaFailureError(
+                    f"cannot use topic {name} ({error.__name__}); run `tallybird doctor`"
+                )
+        return found
+
+    @failures()
+    def ensure_topic(
+        self, name: str, partitions: int, config: Mapping[str, str] | None = None
+    ) -> Topic:
+        """The topic, created with the cluster's replication factor if it is missing."""
+        if found := self.topics([name]):
+            return found[name]
+        try:
+            bounded(
+                self._admin.create_topics,
+                {name: {"num_partitions": partitions, "configs": config or {}}},
+            )
+        except errors.TopicAlreadyExistsError:
+            pass
+        except errors.BrokerResponseError as error:
+            raise TallybirdError(
+                f"topic {name} does not exist and cannot be created ({type(error).__name__}); "
+                "`tallybird doctor` prints what an administrator must create and grant"
+            ) from error
+        bounded(self._admin.wait_for_topics, [name], int(TIMEOUT_SECONDS * 1000))
+        return self.topics([name])[name]
+
+    @failures()
+    def may_create(self, name: str) -> bool:
+        try:
+            bounded(self._admin.create_topics, {name: {"num_partitions": 1}}, validate_only=True)
+        except errors.BrokerResponseError:
+            return False
+        return True
+
+    @failures()
+    def topic_config(self, name: str) -> dict[str, str]:
+        """Empty if this user may not read it."""
+        found = bounded(
+            self._admin.describe_configs, [ConfigResource("TOPIC", name)], config_filter="all"
+        )
+        return {key: entry["value"] for key, entry in found["topic"][name].items()}
+
+    def max_bytes(self, *topics: str) -> int:
+        """The size of the largest record that all these topics accept."""
+        limits = (self.topic_config(topic).get("max.message.bytes") for topic in topics)
+        return min([_MAX_RECORD_BYTES, *(int(limit) for limit in limits if limit)])
+
+    def starts(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
+        return self._offsets(partitions, OffsetSpec.EARLIEST)
+
+    def ends(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
+        """The position of a `read_committed` consumer that has read everything."""
+        return self._offsets(partitions, OffsetSpec.LATEST)
+
+    @failures()
+    def _offsets(self, partitions: Sequence[Partition], spec: OffsetSpec) -> dict[Partition, int]:
+        wanted = {TopicPartition(*partition): spec for partition in partitions}
+        found = bounded(self._admin.list_partition_offsets, wanted, "read_committed")
+        return {Partition(*key): each.offset for key, each in found.items()}
