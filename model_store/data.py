@@ -1,11 +1,15 @@
 """What goes into the model and what comes out: examples, their outcomes, and predictions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
 from enum import IntEnum
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+UNSURE, AUDIT = "unsure", "audit"
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,18 +21,26 @@ class Examples:
     ids: Sequence[str | None] | None = None
     groups: Sequence[str | None] | None = None
     times: Sequence[int] | None = None
+    served: Sequence[str | None] | None = None
+    """The label that went out when the text was classified, where one did."""
+    reviews: Sequence[str | None] | None = None
+    """Why a person was asked for the label: UNSURE or AUDIT, if either."""
+    vectors: Sequence[bytes | None] | None = None
+    """What the model's encoder made of each text, where that is known already."""
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __getitem__(self, span: slice) -> "Examples":
-        return Examples(
-            self.texts[span],
-            self.labels[span],
-            None if self.ids is None else self.ids[span],
-            None if self.groups is None else self.groups[span],
-            None if self.times is None else self.times[span],
-        )
+        return self._with_columns(itemgetter(span))
+
+    def take(self, rows: Sequence[int]) -> "Examples":
+        return self._with_columns(lambda column: list(map(column.__getitem__, rows)))
+
+    def _with_columns(self, change: Callable[[Any], Any]) -> "Examples":
+        columns = (getattr(self, field.name) for field in fields(self))
+        changed: list[Any] = [column if column is None else change(column) for column in columns]
+        return Examples(*changed)
 
 
 class Outcome(IntEnum):

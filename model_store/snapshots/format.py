@@ -33,6 +33,8 @@ class Snapshot:
     model: Model
     origin: dict[str, Any] | None
     """Where in which journal the model stands. None if it was learned from files."""
+    is_current: bool = True
+    """False if an earlier fold made it, so that today's would make another of its examples."""
 
 
 @dataclass(frozen=True)
