@@ -15,7 +15,7 @@ from confluent_kafka import Producer
 from kafka import KafkaProducer
 
 from worker.cli import main
-from worker.journal.ledger import Ledger
+from worker.journal.cursor import Cursor
 from worker.journal.topic import Journal
 from worker.kafka import kafka_python, librdkafka
 from worker.messages.encoder import Encoder
@@ -62,13 +62,13 @@ def wire(owner, method, before=None, after=None, when=lambda result: True):
 
 
 def remove_mark():
-    admit = Ledger.admit
+    admit = Cursor.admit
 
-    def admit_everything(ledger, *entry):
-        ledger.marks.clear()
-        return admit(ledger, *entry)
+    def admit_everything(cursor, *entry):
+        cursor.marks.clear()
+        return admit(cursor, *entry)
 
-    Ledger.admit = admit_everything
+    Cursor.admit = admit_everything
 
 
 def remove_fencing():

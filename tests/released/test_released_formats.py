@@ -10,7 +10,7 @@ import pytest
 from model_store.data import Examples, Outcome
 from model_store.snapshots.format import decode
 from model_store.snapshots.store import load
-from worker.journal.ledger import Ledger
+from worker.journal.cursor import Cursor
 from worker.journal.topic import REQUIRED_CONFIG
 
 each_release = pytest.mark.parametrize(
@@ -23,7 +23,7 @@ def assert_is_whole(snapshot, folder):
     assert (model.version, model.digest()) == (expected["version"], expected["digest"])
     (probabilities,) = model.predict([expected["text"]]).probabilities
     assert probabilities == pytest.approx(expected["probabilities"], abs=1e-3)
-    assert Ledger.from_origin(snapshot.origin).lineage.skips == ((10, 19),)
+    assert Cursor.from_origin(snapshot.origin).lineage.skips == ((10, 19),)
     again = Examples(*([expected["learned"][field]] for field in ("text", "label", "id")))
     assert model.learn(again).tolist() == [Outcome.REPEAT]
 

@@ -13,7 +13,7 @@ from model_store.model import Model
 from model_store.settings import Settings
 from model_store.snapshots.format import Snapshot, capture, decode
 from model_store.snapshots.store import Store
-from worker.journal.ledger import Ledger, Lineage
+from worker.journal.cursor import Cursor, Lineage
 from worker.journal.ranges import Range, Selection
 from worker.journal.replica import Replica
 from worker.journal.topic import Journal
@@ -37,27 +37,27 @@ def rebuild(
 ) -> Rebuilt:
     """Two passes: the fold in service gives each example its version, then the new fold runs."""
     serving = Replica.at_beginning(journal)
-    ledger = copy.deepcopy(serving.ledger)
+    cursor = copy.deepcopy(serving.cursor)
     skipped = _skipped(journal, serving, skip, unskip)
-    model, end = _fresh_model(serving.model, given), serving.ledger
+    model, end = _fresh_model(serving.model, given), serving.cursor
     del serving
 
     if journal_only or end.lineage.base is None:
         lineage = Lineage()
     else:
         lineage = end.lineage
-        model = _imported_model(decode(journal.read_parcel(end.lineage.base)).model, model)
-    ledger.lineage, ledger.rebuilt = lineage.skipping(skipped), True
-    Replica(model, ledger).replay(journal, until=end)
-    examples = int(ledger.lineage.wanted(end.seen).sum())
+        model = _imported_model(decode(journal.read_blob(end.lineage.base)).model, model)
+    cursor.lineage, cursor.rebuilt = lineage.skipping(skipped), True
+    Replica(model, cursor).replay(journal, until=end)
+    examples = int(cursor.lineage.wanted(end.seen).sum())
     left_out = end.seen - lineage.since - examples
-    return Rebuilt(Snapshot(model, ledger.to_origin()), examples, left_out)
+    return Rebuilt(Snapshot(model, cursor.to_origin()), examples, left_out)
 
 
 def save(snapshot: Snapshot, folder: Path) -> Path:
     """Beside, never among, the snapshots of a worker or of `learn`."""
     stored = Store(folder).load()
-    if stored and not (stored.origin and Ledger.from_origin(stored.origin).rebuilt):
+    if stored and not (stored.origin and Cursor.from_origin(stored.origin).rebuilt):
         folder /= "rebuilt"
     return Store(folder).save(capture(snapshot.model, snapshot.origin))
 
@@ -89,7 +89,7 @@ def _skipped(
     for folded in serving.follow(journal):
         for selection in selections.values():
             selection.extend(folded)
-    skipped = serving.ledger.lineage.skipped(serving.ledger.seen)
+    skipped = serving.cursor.lineage.skipped(serving.cursor.seen)
     for each in unskip:
         taken_back = skipped & selections[each].flags
         if not taken_back.any():

@@ -1,17 +1,20 @@
 """The journal's records: `["tallybird", version, body]` in msgpack."""
 
-from collections.abc import Iterator, Sequence
-from itertools import chain, pairwise
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby, pairwise
 from typing import Annotated, Self
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from model_store.errors import TallybirdError
 
 # Covers the layout below and the rules of the fold: whatever would make two workers disagree.
 FOLD_VERSION = 1
 _SIGNATURE = msgspec.msgpack.encode(("tallybird", 0, 0))[:-2]
+# About a tenth of a second's work, in characters of text or their equivalent.
+_BATCH_WORK = 6_000_000
+_EXAMPLE_WORK, _RECORD_WORK = 100, 1000
 
 Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 
@@ -65,14 +68,14 @@ class Labelled(Struct, tag="examples"):
 
 
 class Chunk(Struct, tag="chunk"):
-    """A piece of a snapshot. It changes nothing until a `Restore` names its parcel."""
+    """A piece of a snapshot. It changes nothing until a `Restore` names its blob."""
 
-    parcel: str
+    blob: str = field(name="parcel")
     index: int
     data: bytes
 
 
-class Parcel(Struct, frozen=True):
+class Blob(Struct, frozen=True):
     """Where the chunks of one snapshot lie in the journal."""
 
     id: str
@@ -85,7 +88,7 @@ class Parcel(Struct, frozen=True):
 class Restore(Struct, tag="restore"):
     """Replace the model, and with it the settings and the lexicon."""
 
-    parcel: Parcel
+    blob: Blob = field(name="parcel")
     provenance: str
     """The UUID of the snapshot's journal or, for a model learned from files, its digest."""
     begins: str | None = None
@@ -140,3 +143,31 @@ def pack(labelled: Labelled, max_bytes: int) -> Iterator[tuple[Labelled, bytes]]
     pieces = min(len(labelled), int(1.2 * len(value) / max_bytes) + 1)
     for start, end in pairwise(len(labelled) * piece // pieces for piece in range(pieces + 1)):
         yield from pack(labelled.take(range(start, end)), max_bytes)
+
+
+def batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
+    """Neighbouring records of examples with the same columns, or any other record alone.
+
+    A slow stream writes one example a record, and folding those one by one would be slow.
+    """
+    for _, alike in groupby(entries, _kind):
+        batch, work = [], 0
+        for offset, record in alike:
+            batch.append((offset, record))
+            work += _work(record)
+            if work >= _BATCH_WORK:
+                yield batch
+                batch, work = [], 0
+        if batch:
+            yield batch
+
+
+def _kind(entry: Entry) -> bool | None:
+    _, record = entry
+    return record.groups is None if isinstance(record, Labelled) else None
+
+
+def _work(record: Record | None) -> int:
+    if not isinstance(record, Labelled):
+        return _BATCH_WORK
+    return sum(map(len, record.texts)) + _EXAMPLE_WORK * len(record) + _RECORD_WORK

@@ -9,8 +9,8 @@ from typing import Self
 
 from model_store.errors import TallybirdError
 from worker.journal import records
-from worker.journal.ledger import Ledger
-from worker.journal.records import Chunk, Entry, Labelled, Parcel, Record, Restore
+from worker.journal.cursor import Cursor
+from worker.journal.records import Blob, Chunk, Entry, Labelled, Record, Restore
 from worker.journal.tail import Tail
 from worker.kafka.base import Partition, Producer
 from worker.kafka.cluster import Cluster, Topic
@@ -92,22 +92,22 @@ class Journal:
                 )
         return None
 
-    def led_to(self, ledger: Ledger) -> bool:
-        """Whether the ledger is this journal's. Raises if it is, but the fold could not go on."""
+    def led_to(self, cursor: Cursor) -> bool:
+        """Whether the cursor is this journal's. Raises if it is, but the fold could not go on."""
         end = self.end()
-        if ledger.began_at < self.start():
-            is_own = ledger.topic_id == self.topic_id
+        if cursor.began_at < self.start():
+            is_own = cursor.topic_id == self.topic_id
         else:
-            first = self.read(ledger.began_at, min(end, ledger.began_at + 1))
-            is_own = [getattr(record, "begins", None) for _, record in first] == [ledger.journal]
-        if is_own and ledger.position > end:
+            first = self.read(cursor.began_at, min(end, cursor.began_at + 1))
+            is_own = [getattr(record, "begins", None) for _, record in first] == [cursor.journal]
+        if is_own and cursor.position > end:
             raise TallybirdError(
                 f"the journal {self.name} ends at offset {end}, before the snapshot's "
-                f"{ledger.position}: it has lost records. `tallybird restore` the snapshot on a "
+                f"{cursor.position}: it has lost records. `tallybird restore` the snapshot on a "
                 "new --journal"
             )
         if is_own:
-            self._require_from(ledger.position)
+            self._require_from(cursor.position)
         return is_own
 
     def append(self, record: Record) -> int:
@@ -118,25 +118,25 @@ class Journal:
         for record, value in records.pack(labelled, self._max_bytes - _FRAMING_BYTES):
             yield self._producer.append(self.partition, value), record
 
-    def append_parcel(self, data: bytes) -> Parcel:
+    def append_blob(self, data: bytes) -> Blob:
         identity, size = uuid.uuid4().hex, self._max_bytes - _FRAMING_BYTES
         offsets = [
             self.append(Chunk(identity, index, data[start : start + size]))
             for index, start in enumerate(range(0, len(data), size))
         ]
         checksum = hashlib.sha256(data).digest()
-        return Parcel(identity, offsets[0], offsets[-1] + 1, len(offsets), checksum)
+        return Blob(identity, offsets[0], offsets[-1] + 1, len(offsets), checksum)
 
-    def read_parcel(self, parcel: Parcel) -> bytes:
+    def read_blob(self, blob: Blob) -> bytes:
         chunks = {
             record.index: record.data
-            for _, record in self.read(parcel.start, parcel.end)
-            if isinstance(record, Chunk) and record.parcel == parcel.id
+            for _, record in self.read(blob.start, blob.end)
+            if isinstance(record, Chunk) and record.blob == blob.id
         }
         data = b"".join(chunks[index] for index in sorted(chunks))
-        if len(chunks) != parcel.count or hashlib.sha256(data).digest() != parcel.sha256:
+        if len(chunks) != blob.count or hashlib.sha256(data).digest() != blob.sha256:
             raise TallybirdError(
-                f"the snapshot at offset {parcel.start} of the journal {self.name} is damaged; "
+                f"the snapshot at offset {blob.start} of the journal {self.name} is damaged; "
                 "`tallybird restore` a snapshot on a new --journal"
             )
         return data

@@ -5,9 +5,8 @@ from collections.abc import Callable, Generator, Iterator, Mapping
 
 from model_store.data import Predictions
 from model_store.parallel import predict_ahead
-from worker.journal.records import Entry, Labelled
+from worker.journal.records import Entry, Labelled, batches
 from worker.journal.replica import Replica
-from worker.journal.stretches import stretches
 from worker.journal.topic import Journal
 from worker.messages.rows import Rows
 
@@ -16,7 +15,7 @@ _PIECE_TWEETS = 1000
 
 
 class Follower:
-    """`on_progress` is told the lag after each stretch, and may raise to end a long catch-up."""
+    """`on_progress` is told the lag after each batch, and may raise to end a long catch-up."""
 
     def __init__(
         self, journal: Journal, replica: Replica, on_progress: Callable[[int], None]
@@ -24,7 +23,7 @@ class Follower:
         self._journal = journal
         self._replica = replica
         self._on_progress = on_progress
-        self._tail = journal.tail(replica.ledger.position)
+        self._tail = journal.tail(replica.cursor.position)
 
     def append(self, labelled: Labelled) -> dict[int, Labelled]:
         """The records written, by offset."""
@@ -34,17 +33,17 @@ class Follower:
         self, end: int, appended: Mapping[int, Labelled], keep_alive: Callable[[], None]
     ) -> None:
         """Fold up to `end` and through `appended`, which need not be read back."""
-        ledger = self._replica.ledger
+        cursor = self._replica.cursor
         end = max(end, max(appended, default=-1) + 1)
         kept_alive = time.monotonic()
-        for stretch in stretches(self._entries(ledger.position, end, appended)):
-            self._replica.fold(self._journal, stretch)
-            self._on_progress(end - ledger.position)
+        for batch in batches(self._entries(cursor.position, end, appended)):
+            self._replica.fold(self._journal, batch)
+            self._on_progress(end - cursor.position)
             if time.monotonic() - kept_alive > _KEEP_ALIVE_SECONDS:
                 keep_alive()
                 kept_alive = time.monotonic()
         # The markers of somebody's stray transaction may remain.
-        ledger.position = max(ledger.position, end)
+        cursor.position = max(cursor.position, end)
 
     def classify(self, tweets: Rows) -> Generator[tuple[Rows, Predictions], None, None]:
         """In pieces, so that each is sent while later ones are classified.

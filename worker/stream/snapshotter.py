@@ -35,7 +35,7 @@ class Snapshotter:
 
     def _start(self, replica: Replica) -> None:
         self._finish()
-        position = replica.ledger.position
+        position = replica.cursor.position
         if replica.model.version and position != self.saved_position:
             self._due = time.monotonic() + self._every_seconds
             self._writing = self._thread.submit(self._write, replica.capture(), position)

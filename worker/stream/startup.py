@@ -9,7 +9,7 @@ from model_store.errors import TallybirdError
 from model_store.model import Model
 from model_store.settings import Settings
 from model_store.snapshots.format import Snapshot
-from worker.journal.ledger import Ledger
+from worker.journal.cursor import Cursor
 from worker.journal.records import Restore, Source
 from worker.journal.replica import Replica
 from worker.journal.restore import provenance, publish
@@ -35,7 +35,7 @@ def first_replica(
     inputs: Mapping[str, Topic],
 ) -> Replica:
     """The stored model if it is a prefix of this journal, else the journal's first."""
-    if stored and stored.origin and journal.led_to(origin := Ledger.from_origin(stored.origin)):
+    if stored and stored.origin and journal.led_to(origin := Cursor.from_origin(stored.origin)):
         return Replica.at_beginning(journal) if origin.rebuilt else Replica(stored.model, origin)
     if not journal.beginning():
         _begin(journal, stored, given, cluster, inputs)
@@ -85,11 +85,11 @@ def require_settings_among(had: list[Settings], given: Mapping[str, Any], journa
         )
 
 
-def require_marks_below_ends(ledger: Ledger, cluster: Cluster, inputs: Mapping[str, Topic]) -> None:
+def require_marks_below_ends(cursor: Cursor, cluster: Cluster, inputs: Mapping[str, Topic]) -> None:
     """Labels that arrived at offsets below a mark would be dropped as replays."""
     for topic in inputs.values():
         for partition, end in cluster.ends(topic.partitions).items():
-            mark = ledger.marks.get(Source(partition.topic, topic.id, partition.partition), -1)
+            mark = cursor.marks.get(Source(partition.topic, topic.id, partition.partition), -1)
             if end <= mark:
                 raise TallybirdError(
                     f"{partition} ends at offset {end}, but labels up to offset {mark} were "

@@ -39,7 +39,7 @@ log = logging.getLogger(__name__)
 
 
 class _StoppedError(Exception):
-    """Leaves a long catch-up between two stretches."""
+    """Leaves a long catch-up between two batches."""
 
 
 @dataclass
@@ -115,7 +115,7 @@ class Worker:
             closing(cluster.producer(max_bytes, self._transactional_id))
         )
 
-        if self._replica and not journal.led_to(self._replica.ledger):
+        if self._replica and not journal.led_to(self._replica.cursor):
             raise TallybirdError(
                 f"the journal {journal.name} was lost or replaced while this worker ran; put a "
                 "snapshot back with `tallybird restore`, then start the worker again"
@@ -123,9 +123,9 @@ class Worker:
         replica = self._replica or self._start(cluster, journal, inputs)
         follower = clients.enter_context(closing(Follower(journal, replica, self._progress)))
         follower.catch_up(journal.end(), {}, keep_alive=lambda: None)
-        had = [Settings.from_preset(**settings) for settings in replica.ledger.settings]
+        had = [Settings.from_preset(**settings) for settings in replica.cursor.settings]
         startup.require_settings_among(had, self.given, journal)
-        startup.require_marks_below_ends(replica.ledger, cluster, inputs)
+        startup.require_marks_below_ends(replica.cursor, cluster, inputs)
 
         consumer = clients.enter_context(closing(cluster.consumer(in_group=True)))
         consumer.subscribe(list(inputs))
@@ -144,7 +144,7 @@ class Worker:
         stored = self.store.load()
         replica = startup.first_replica(journal, stored, self.given, cluster, inputs)
         if stored and stored.model is replica.model:
-            self._snapshotter.saved_position = replica.ledger.position
+            self._snapshotter.saved_position = replica.cursor.position
         _compile_kernels(replica.model)
         replica.lock = self._lock
         self._replica = replica

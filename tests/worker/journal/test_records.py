@@ -8,10 +8,9 @@ from hypothesis import strategies as st
 
 from model_store.errors import TallybirdError
 from worker.journal import records
-from worker.journal.ledger import Ledger, Lineage
+from worker.journal.cursor import Cursor, Lineage
 from worker.journal.ranges import Range
-from worker.journal.records import Labelled, Parcel, Source
-from worker.journal.stretches import stretches
+from worker.journal.records import Blob, Labelled, Source, batches
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 SOURCES = [Source("tweets", bytes(16), number) for number in range(3)]
@@ -25,8 +24,8 @@ def record_of(places, text="text"):
     )
 
 
-def new_ledger():
-    return Ledger("journal", bytes(16), 0, 1, Lineage(Parcel("p", 0, 1, 1, b"sum"), 2, ((3, 4),)))
+def new_cursor():
+    return Cursor("journal", bytes(16), 0, 1, Lineage(Blob("p", 0, 1, 1, b"sum"), 2, ((3, 4),)))
 
 
 VALID = records.encode(record_of([(0, 1), (1, 2)]))
@@ -36,15 +35,15 @@ VALID = records.encode(record_of([(0, 1), (1, 2)]))
 @given(st.binary(max_size=40), st.integers(0, len(VALID)), st.integers(0, 8))
 def test_arbitrary_bytes_are_folded_or_cleanly_refused(junk, at, dropped):
     for value in (junk, VALID[:at] + junk, VALID[:at] + junk[:2] + VALID[at + dropped :]):
-        ledger = new_ledger()
+        cursor = new_cursor()
         with contextlib.suppress(TallybirdError):
-            admitted = ledger.admit(0, records.decode(value))
-            assert ledger.seen == len(admitted or ())
+            admitted = cursor.admit(0, records.decode(value))
+            assert cursor.seen == len(admitted or ())
 
 
 @seeded
 @given(st.lists(st.sampled_from(["plain", "grouped", "long", "foreign", "reset"]), max_size=12))
-def test_stretches_admit_what_their_records_would_one_by_one(kinds):
+def test_batches_admit_what_their_records_would_one_by_one(kinds):
     def record(offset, kind):
         examples = record_of([(offset % 3, offset // 4), (2, offset + 9)], "x")
         examples.texts[0] *= 4_000_000 if kind == "long" else 1
@@ -61,9 +60,9 @@ def test_stretches_admit_what_their_records_would_one_by_one(kinds):
         ]
 
     entries = [(offset, record(offset, kind)) for offset, kind in enumerate(kinds)]
-    singly, together = new_ledger(), new_ledger()
+    singly, together = new_cursor(), new_cursor()
     expected = rows(singly.admit(*entry) for entry in entries)
-    assert rows(map(together.admit_all, stretches(entries))) == expected
+    assert rows(map(together.admit_all, batches(entries))) == expected
     assert together == singly
 
 
@@ -83,14 +82,14 @@ def test_packing_keeps_every_example_in_order_within_the_limit():
 @seeded
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 5), st.integers(1, 6)), max_size=12))
 def test_replays_from_any_earlier_offset_are_admitted_once(writes):
-    ledger, ends, admitted = new_ledger(), [0, 0, 0], []
+    cursor, ends, admitted = new_cursor(), [0, 0, 0], []
     for position, (index, rewind, count) in enumerate(writes):
         start = max(0, ends[index] - rewind)
         ends[index] = max(ends[index], start + count)
-        new = ledger.admit(position, record_of([(index, start + n) for n in range(count)]))
+        new = cursor.admit(position, record_of([(index, start + n) for n in range(count)]))
         admitted += zip(new.source_indexes, new.offsets, strict=True)
-        restored = Ledger.from_origin(msgpack.unpackb(msgpack.packb(ledger.to_origin())))
-        assert restored == ledger
+        restored = Cursor.from_origin(msgpack.unpackb(msgpack.packb(cursor.to_origin())))
+        assert restored == cursor
     assert sorted(admitted) == [(index, n) for index in range(3) for n in range(ends[index])]
 
 

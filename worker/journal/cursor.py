@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from model_store.errors import TallybirdError
-from worker.journal.records import Entry, Labelled, Parcel, Record, ResetMark, Restore, Source
+from worker.journal.records import Blob, Entry, Labelled, Record, ResetMark, Restore, Source
 
 # The first and last of a run of examples, numbered from 1 in journal order.
 Span = tuple[int, int]
@@ -18,7 +18,7 @@ Span = tuple[int, int]
 class Lineage(Struct, frozen=True):
     """What a model is made of: an imported snapshot, plus later examples, less those skipped."""
 
-    base: Parcel | None = None
+    base: Blob | None = None
     since: int = 0
     """How many examples came before the base."""
     skips: tuple[Span, ...] = ()
@@ -42,7 +42,7 @@ class Lineage(Struct, frozen=True):
         return msgspec.structs.replace(self, skips=tuple(skips))
 
 
-class Ledger(Struct):
+class Cursor(Struct):
     """Stored in each snapshot as its origin."""
 
     journal: str
@@ -82,8 +82,8 @@ class Ledger(Struct):
         self.seen += len(fresh)
         return record if len(fresh) == len(record) else record.take(fresh)
 
-    def admit_all(self, stretch: Iterable[Entry]) -> Labelled | None:
-        admitted = [new for entry in stretch if (new := self.admit(*entry))]
+    def admit_all(self, batch: Iterable[Entry]) -> Labelled | None:
+        admitted = [new for entry in batch if (new := self.admit(*entry))]
         return Labelled.joined(admitted) if admitted else None
 
     def to_origin(self) -> dict[str, Any]:
