@@ -184,6 +184,17 @@ tests:
         eval_time: 30m
         exp_samples: *one
 
+  - name: lasting trouble alerts with its reason, and passing trouble does not
+    interval: 1m
+    input_series:
+      - {series: 'tallybird_trouble_seconds{job="tallybird", instance="a", reason="kafka_failing"}', values: 0 40 100 0x9}
+      - {series: 'tallybird_trouble_seconds{job="tallybird", instance="a", reason="kafka_refused"}', values: 0x5 30+60x6}
+    promql_expr_test:
+      - {<<: *never, eval_time: 7m}
+      - expr: count(ALERTS{alertname="TallybirdWorkerStuck", alertstate="firing", reason="kafka_refused"})
+        eval_time: 9m
+        exp_samples: *one
+
   - name: a worker that never gets ready
     interval: 1m
     input_series:

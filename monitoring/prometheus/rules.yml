@@ -126,6 +126,14 @@ groups:
           summary: There are fewer workers than in the last half hour.
           runbook: docs/runbook.md#tallybirdworkermissing
 
+      # A worker that connects and fails by turns is often ready, and may have measured no lag.
+      - alert: TallybirdWorkerStuck
+        expr: tallybird_trouble_seconds > 120
+        labels: {severity: critical}
+        annotations:
+          summary: "A worker has been unable to work for two minutes: {{ $labels.reason }}."
+          runbook: docs/runbook.md#tallybirdworkerstuck
+
       - alert: TallybirdWorkerNotReady
         expr: tallybird_ready == 0
         for: 15m

@@ -80,6 +80,7 @@ OF_ONE_WORKER = _declare(
         "last_snapshot_timestamp_seconds": "When this worker last wrote a snapshot.",
         "snapshot_failures_total": "Snapshots that could not be written.",
         "kafka_failures_total": "Kafka failures after which the clients were replaced.",
+        "trouble_seconds{reason}": "How long the worker has been unable to work, or 0.",
         "expired_messages_total": "Input that retention deleted before it was read.",
     }
 )

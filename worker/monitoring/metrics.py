@@ -1,5 +1,6 @@
 """Turns a reading of the monitor into Prometheus's metric families."""
 
+import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +19,7 @@ from worker.monitoring.catalogue import METRICS
 from worker.monitoring.histogram import Histogram
 from worker.monitoring.monitor import Activity, ModelReading, Monitor, Reading
 from worker.monitoring.signals import Signals
+from worker.monitoring.trouble import Reason
 
 # Every pair of 128 classes would be 16,384 series for each worker.
 FULL_CONFUSION_CLASSES = 32
@@ -81,6 +83,10 @@ def _activity(activity: Activity) -> Iterator[Sample]:
     yield "snapshot_failures_total", (), activity.snapshot_failures
     yield "kafka_failures_total", (), activity.kafka_failures
     yield "expired_messages_total", (), activity.expired_messages
+    trouble = activity.trouble
+    for reason in Reason:
+        lasted = time.time() - trouble.since if trouble and trouble.reason is reason else 0
+        yield "trouble_seconds", (reason.value,), lasted
 
 
 def _signals(signals: Signals, classes: list[str]) -> Iterator[Sample]:

@@ -16,6 +16,7 @@ from model_store.model import Model
 from model_store.prequential.live_scores import LiveScores
 from worker.monitoring.histogram import Histogram
 from worker.monitoring.signals import Signals
+from worker.monitoring.trouble import Reason, Trouble
 
 STALL_SECONDS = 120.0
 PULSE_SECONDS = 1.0
@@ -38,6 +39,7 @@ class Activity:
     snapshot_failures: int = 0
     kafka_failures: int = 0
     expired_messages: int = 0
+    trouble: Trouble | None = None
 
 
 @dataclass(frozen=True)
@@ -152,6 +154,18 @@ class Monitor:
     def kafka_failed(self) -> None:
         with self._lock:
             self._activity.kafka_failures += 1
+
+    def troubled(self, reason: Reason, cause: str) -> None:
+        """Report that work has stopped, or that it still is stopped, until `recovered`."""
+        with self._lock:
+            since = self._activity.trouble.since if self._activity.trouble else time.time()
+            self._activity.trouble = Trouble(reason, cause, since)
+
+    def recovered(self) -> Trouble | None:
+        """The trouble that this ends, if there was any."""
+        with self._lock:
+            ended, self._activity.trouble = self._activity.trouble, None
+        return ended
 
     def input_expired(self, count: int) -> None:
         with self._lock:
