@@ -1,10 +1,14 @@
 """Recognises the text, label and id among a file's column names."""
 
+import logging
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from worker.files.input_file import FileError
+from worker.messages.fields import Fields
+
+logger = logging.getLogger(__name__)
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 _LONGEST_NAME = 40
@@ -89,3 +93,28 @@ def listed(names: Sequence[str]) -> str:
 
 def no_such_column(names: Sequence[str], wanted: str, option: str) -> FileError:
     return FileError(f"no column {wanted!r} among {listed(names)}; correct {option}")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a command wants of one file."""
+
+    file: str
+    fields: Fields
+    need_labels: bool
+    ignore_labels: bool
+
+    def choose(self, names: Sequence[str]) -> Fields:
+        """The fields as this file spells them; None for those that it lacks."""
+        given = self.fields
+        return replace(
+            given,
+            text_field=TEXT.choose(names, given.text_field),
+            label_field=None if self.ignore_labels else LABEL.choose(names, given.label_field),
+            id_field=ID.choose(names, given.id_field),
+        )
+
+    def announce(self, chosen: Fields, where: str = "") -> None:
+        roles = {"text": chosen.text_field, "label": chosen.label_field, "id": chosen.id_field}
+        choices = [f"{role} from {name!r}" for role, name in roles.items() if name]
+        logger.info("%s: %s%s", self.file, ", ".join(choices) or "read as messages", where)

@@ -1,18 +1,28 @@
 """Tells a file's format from its first bytes, and from its name where they leave doubt."""
 
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from worker.files.columns import TEXT
+from worker.files.columns import TEXT, Request
 from worker.files.delimited import RecordSplitter
 from worker.files.header import best_header, line_candidates, looks_like_a_table, widest
-from worker.files.input_file import FileError, InputFile, decode, split_lines, whole_lines
-from worker.files.json_array import array_items
-from worker.files.json_rows import numbered, read_messages
-from worker.files.plain_text import read_plain_text
-from worker.files.request import Block, Request
+from worker.files.input_file import (
+    DecodedBlock,
+    FileError,
+    InputFile,
+    decode,
+    split_lines,
+    whole_lines,
+)
+from worker.files.json_rows import array_items, numbered, read_messages
 from worker.files.table import Table
+from worker.messages.decoder import Decoded
+from worker.messages.rows import Rows
+from worker.messages.values import as_text, clean_column
+
+logger = logging.getLogger(__name__)
 
 _WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _FOREIGN_MAGIC = {b"PAR1": "Parquet", b"ARROW1": "Arrow", b"\x28\xb5\x2f\xfd": "Zstandard"}
@@ -24,7 +34,7 @@ _ARCHIVE_ASSIGNMENT = re.compile(r"\Awindow\.YTD\.[\w.]+ = ")
 _JSON_LINE = re.compile(r'\s*+"?\{\s*+\\?["\'}]')
 
 
-def read_blocks(source: InputFile, request: Request) -> Iterator[Block]:
+def read_blocks(source: InputFile, request: Request) -> Iterator[DecodedBlock]:
     blocks = source.blocks()
     first = next(blocks, b"")
     if first.startswith(_WORKBOOK_MAGIC):
@@ -52,7 +62,9 @@ def read_blocks(source: InputFile, request: Request) -> Iterator[Block]:
     return _read_lines(whole_lines(texts), source, request)
 
 
-def _read_lines(blocks: Iterator[str], source: InputFile, request: Request) -> Iterator[Block]:
+def _read_lines(
+    blocks: Iterator[str], source: InputFile, request: Request
+) -> Iterator[DecodedBlock]:
     """A table, or failing that one text a line."""
     first = next(blocks)
     fields = request.fields
@@ -62,7 +74,7 @@ def _read_lines(blocks: Iterator[str], source: InputFile, request: Request) -> I
     needs_columns = request.need_labels or fields.text_field or fields.extras
     may_be_plain = not (needs_columns or source.suffixes & _TABLE_SUFFIXES or "\0" in first)
     if may_be_plain and not looks_like_a_table(lines, header, fields):
-        return read_plain_text(chain([first], blocks), request)
+        return _read_plain_text(chain([first], blocks), request)
     if header is None:
         names = widest([row for row in rows if row.line == rows[0].line]).names if rows else []
         error = TEXT.missing(names, fields.text_field)
@@ -70,3 +82,13 @@ def _read_lines(blocks: Iterator[str], source: InputFile, request: Request) -> I
     table = Table(header, request)
     splitter = RecordSplitter(header, lines[max(header.line - 1, 0)], table)
     return map(table.read, splitter.split(chain(["".join(lines[header.line :])], blocks)))
+
+
+def _read_plain_text(blocks: Iterable[str], request: Request) -> Iterator[DecodedBlock]:
+    logger.info("%s: no header found, so each line is one text", request.file)
+    for contents, lines in numbered(blocks):
+        texts = list(map(str.strip, contents))
+        _, refused = clean_column(texts, as_text)
+        rows = Rows(range(len(texts)), [None] * len(texts), texts, [None] * len(texts))
+        failures = [refusal.at(at) for at, refusal in refused.items()]
+        yield DecodedBlock(Decoded(rows.without(refused), 0, failures), lines.copy)

@@ -9,16 +9,17 @@ import lzma
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import chardet
 
 from model_store.errors import TallybirdError
 from worker.messages.any_shape import MAX_MESSAGE_BYTES
+from worker.messages.decoder import Decoded
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +36,14 @@ _DECOMPRESSORS: dict[bytes, Any] = {
 
 class FileError(TallybirdError):
     """A problem with a whole file. The reader adds the file's name."""
+
+
+class DecodedBlock(NamedTuple):
+    """Consecutive rows of a file, blank ones left out."""
+
+    decoded: Decoded
+    lines: Callable[[], list[int]]
+    """Works out the line on which each row starts. The positions in `decoded` index its result."""
 
 
 class InputFile:

@@ -1,17 +1,18 @@
 """Files of messages. The decoder that reads Kafka's reads these, once their keys are recognised."""
 
+import json
 import logging
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 
 import msgspec
 
-from worker.files.columns import LABEL, TEXT
-from worker.files.input_file import FileError, split_lines
-from worker.files.json_array import Messages
-from worker.files.request import Block, Request
+from worker.files.columns import LABEL, TEXT, Request
+from worker.files.input_file import DecodedBlock, FileError, split_lines
 from worker.mapping import map_past_failures
+from worker.messages.any_shape import MAX_MESSAGE_BYTES
 from worker.messages.decoder import Decoder
 from worker.messages.deserialise import Document, parse_text
 from worker.messages.fields import Fields
@@ -20,6 +21,12 @@ from worker.messages.shapes import unwrap
 
 logger = logging.getLogger(__name__)
 
+Messages = tuple[list[str], list[int]]
+"""Messages, and the line on which each starts."""
+
+_BETWEEN_ITEMS = re.compile(r"[\s,\[\]]*")
+# Only an item's end is wanted here. What it holds is for the message decoder to judge.
+_SCANNER = json.JSONDecoder(strict=False, parse_int=len)
 SAMPLED_ROWS = 200
 _NO_FIELD = "\x7f"
 """A key that no message has."""
@@ -38,18 +45,54 @@ def numbered(blocks: Iterable[str]) -> Iterator[Messages]:
         first += len(block)
 
 
-def read_messages(blocks: Iterator[Messages], request: Request, bare_text: bool) -> Iterator[Block]:
+def array_items(texts: Iterable[str]) -> Iterator[Messages]:
+    """The items of an array, or indented objects one after another, without loading them all.
+
+    ijson would refuse the whole file for one NaN or raw line break, and gives no line numbers.
+    """
+    pending, line, open_brackets = "", 1, 0
+    for text in chain(texts, [None]):
+        pending += text or ""
+        items: list[str] = []
+        lines: list[int] = []
+        at = 0
+        while True:
+            gap = _BETWEEN_ITEMS.match(pending, at)[0]  # type: ignore[index]
+            at += len(gap)
+            line += gap.count("\n")
+            open_brackets += gap.count("[") - gap.count("]")
+            try:
+                _, end = _SCANNER.raw_decode(pending, at)
+            except (ValueError, RecursionError):
+                break
+            items.append(pending[at:end])
+            lines.append(line)
+            line += items[-1].count("\n")
+            at = end
+        pending = pending[at:]
+        if items:
+            yield items, lines
+        if len(pending) > MAX_MESSAGE_BYTES or (text is None and (pending or open_brackets)):
+            raise FileError(
+                f"the JSON from line {line:,} on is broken, cut off or one huge value; "
+                "mend it, or save it as JSON Lines"
+            )
+
+
+def read_messages(
+    blocks: Iterator[Messages], request: Request, bare_text: bool
+) -> Iterator[DecodedBlock]:
     first = next((block for block in blocks if block[0]), None)
     if first is None:
         return
     fields = _choose_fields(first[0][:SAMPLED_ROWS], request)
-    decoder = Decoder(fields, request.admits, bare_text=bare_text)
+    decoder = Decoder(fields, bare_text=bare_text)
     for messages, lines in chain([first], blocks):
         if not fields.label_field and (label_field := _late_label(messages)):
             fields = replace(fields, label_field=label_field)
             request.announce(Fields(label_field=label_field))
-            decoder = Decoder(fields, request.admits, bare_text=bare_text)
-        yield Block(decoder.decode(list(map(str.encode, messages))), lines.copy)
+            decoder = Decoder(fields, bare_text=bare_text)
+        yield DecodedBlock(decoder.decode(list(map(str.encode, messages))), lines.copy)
 
 
 def _choose_fields(sample: list[str], request: Request) -> Fields:

@@ -1,14 +1,14 @@
 """Streams the rows of files, and accounts for every row that it cannot use."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from model_store.errors import TallybirdError
+from worker.files.columns import Request
 from worker.files.formats import read_blocks
 from worker.files.input_file import FileError, InputFile
-from worker.files.request import Request
 from worker.files.table import MISSHAPEN
 from worker.messages.fields import Fields
 from worker.messages.rows import Rows
@@ -31,18 +31,12 @@ class BadRow(NamedTuple):
 
 
 def read_rows(
-    paths: Iterable[Path | str],
-    fields: Fields,
-    need_labels: bool,
-    on_bad_row: Callable[[BadRow], None] | None = None,
-    *,
-    admits: Callable[[str], bool] = lambda label: True,
-    ignore_labels: bool = False,
+    paths: Iterable[Path | str], fields: Fields, need_labels: bool, *, ignore_labels: bool = False
 ) -> Iterator[Rows]:
     """Non-empty batches of rows, in order, each with an id. The path "-" is standard input.
 
-    With `need_labels`, a row without a label is a bad row. Bad rows go to `on_bad_row`, or else
-    to the log. A file that cannot be read, or has only bad rows, raises `TallybirdError`.
+    With `need_labels`, a row without a label is a bad row. Bad rows are logged.
+    A file that cannot be read, or has only bad rows, raises `TallybirdError`.
     """
     files = list(map(Path, paths))
     for path in files:  # Before any work is done on the earlier ones.
@@ -50,9 +44,9 @@ def read_rows(
             raise TallybirdError(f"{path} is not a file; check the path")
     for path in files:
         with InputFile(path) as source:
-            request = Request(source.name, fields, need_labels, ignore_labels, admits)
+            request = Request(source.name, fields, need_labels, ignore_labels)
             try:
-                yield from _read_file(source, request, Account(source.name, on_bad_row))
+                yield from _read_file(source, request, Account(source.name))
             except FileError as error:
                 raise TallybirdError(f"{source.name}: {error}") from None
 
@@ -60,9 +54,8 @@ def read_rows(
 class Account:
     """What became of one file's rows."""
 
-    def __init__(self, file: str, on_bad_row: Callable[[BadRow], None] | None) -> None:
+    def __init__(self, file: str) -> None:
         self._file = file
-        self._on_bad_row = on_bad_row
         self._unreported: list[BadRow] = []
         self.used = self.skipped = self.bad = self.misshapen = self.empty = 0
 
@@ -71,25 +64,22 @@ class Account:
         return self.used + self.skipped + self.bad
 
     def add(self, used: Rows, skipped: int, bad_rows: list[BadRow]) -> None:
-        if self._on_bad_row:
-            for bad_row in bad_rows:
-                self._on_bad_row(bad_row)
         self._unreported += bad_rows[: max(BAD_ROWS_SHOWN - self.bad, 0)]
         self.used += len(used)
         self.empty += used.texts.count("")
         self.skipped += skipped
         self.bad += len(bad_rows)
         if self.used:  # Until then, they may all have one cause, which deserves one line.
-            for bad_row in [] if self._on_bad_row else self._unreported:
+            for bad_row in self._unreported:
                 logger.warning("%s", bad_row)
             self._unreported.clear()
 
     def close(self) -> None:
         if self.bad and not self.used:
             raise TallybirdError(f"{self._unreported[0]} (no row is usable)")
-        if self.misshapen > self.used and not self._on_bad_row:
+        if self.misshapen > self.used:
             raise FileError("most rows do not fit the header; give each column one name")
-        if self.bad and not self._on_bad_row:
+        if self.bad:
             logger.warning(
                 "%s: left out %s of %s rows", self._file, f"{self.bad:,}", f"{self.rows:,}"
             )

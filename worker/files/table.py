@@ -7,10 +7,9 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from model_store.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
-from worker.files.columns import ID, LABEL, TEXT, named, no_such_column
+from worker.files.columns import ID, LABEL, TEXT, Request, named, no_such_column
 from worker.files.header import Header, is_blank
-from worker.files.input_file import FileError
-from worker.files.request import Block, Request
+from worker.files.input_file import DecodedBlock, FileError
 from worker.messages.decoder import Decoded
 from worker.messages.refusals import Failure, RefusalError
 from worker.messages.rows import Rows, as_dicts
@@ -72,7 +71,7 @@ class Table:
         self._named_width = max(at + 1 for at, name in enumerate(names) if name)
         request.announce(chosen, where + (f" (header on line {header.line})" * (header.line > 1)))
 
-    def read(self, cells: Cells) -> Block:
+    def read(self, cells: Cells) -> DecodedBlock:
         columns = dict(zip(self.wanted, cells.columns, strict=True))
         filled = [True] * len(columns[self.text_at])
         problems: dict[int, str] = {}
@@ -89,7 +88,9 @@ class Table:
         if blanks:
             columns = {at: list(compress(column, filled)) for at, column in columns.items()}
         by_name = {name: columns[at] for name, at in self._indexes.items()}
-        return Block(self._decode(by_name, problems), lambda: list(compress(cells.lines(), filled)))
+        return DecodedBlock(
+            self._decode(by_name, problems), lambda: list(compress(cells.lines(), filled))
+        )
 
     def _problem(self, cells: list[str] | None) -> str | None:
         if cells is None:
@@ -143,4 +144,4 @@ class Table:
     def _as_label(self, cell: str) -> str | None:
         if (cell := cell.strip()) in _MISSING:
             return None
-        return as_label(_without_point(cell), self._request.admits)
+        return as_label(_without_point(cell))

@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from worker.files.columns import TEXT
+from worker.files.columns import TEXT, Request
 from worker.files.header import SEARCHED_LINES, Header, best_header, candidate, standing, widest
-from worker.files.input_file import FileError
-from worker.files.request import Block, Request
+from worker.files.input_file import DecodedBlock, FileError
 from worker.files.table import Cells, Table
 from worker.messages.values import spell
 
@@ -18,7 +17,7 @@ logger = logging.getLogger(__name__)
 BLOCK_ROWS = 2000
 
 
-def read_workbook(data: bytes, request: Request) -> Iterator[Block]:
+def read_workbook(data: bytes, request: Request) -> Iterator[DecodedBlock]:
     """The rows of the visible sheet whose header fits best; of equals, the first."""
     fields = request.fields
     try:

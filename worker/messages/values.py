@@ -65,7 +65,7 @@ def as_id(value: object) -> str | None:
     return spelt or None
 
 
-def as_label(value: object, admits: Callable[[str], bool]) -> str | None:
+def as_label(value: object, admits: Callable[[str], bool] = bool) -> str | None:
     """The label, or None where it is missing or blank."""
     if value is None:
         return None

@@ -9,6 +9,7 @@ import subprocess
 import sys
 import time
 import tracemalloc
+from unittest import mock
 
 import openpyxl
 import pytest
@@ -18,7 +19,7 @@ from hypothesis import strategies as st
 from model_store.errors import TallybirdError
 from tests.support import shared
 from worker.files import input_file
-from worker.files.reader import read_rows
+from worker.files.reader import Account, read_rows
 from worker.messages.fields import Fields
 
 HEADER = ["id", "text", "label"]
@@ -60,13 +61,13 @@ def read(tmp_path_factory):
     def read(content, name="tweets.csv", need_labels=True, **fields):
         path = folder / name
         path.write_bytes(content.encode() if isinstance(content, str) else content)
-        bad = []
-        rows = [
-            list(row)
-            for batch in read_rows([path], Fields(**fields), need_labels, bad.append)
-            for row in zip(batch.ids, batch.texts, batch.labels, strict=True)
-        ]
-        return rows, bad
+        with mock.patch.object(Account, "add", autospec=True, side_effect=Account.add) as add:
+            rows = [
+                list(row)
+                for batch in read_rows([path], Fields(**fields), need_labels)
+                for row in zip(batch.ids, batch.texts, batch.labels, strict=True)
+            ]
+        return rows, [bad_row for call in add.call_args_list for bad_row in call.args[-1]]
 
     return read
 
@@ -316,8 +317,8 @@ def test_a_missing_file_is_named_before_the_others_are_read(tmp_path):
 
 def test_quotes_that_never_balance_take_linear_time(read):
     started = time.process_time()
-    rows, bad = read("text,label\ngood,x\n" + 'a","b\n' * 50_000)
-    assert len(rows) + len(bad) == 50_001
+    rows, bad = read("text,label\n" + "good,x\n" * 50_000 + 'a","b\n' * 50_000)
+    assert len(rows) + len(bad) == 100_000
     assert time.process_time() - started < 3
 
 
@@ -372,7 +373,7 @@ def test_rows_survive_any_cut_into_blocks(read, texts, kind, block_bytes):
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(st.lists(st.sampled_from(["a", "a", '"', '""', ",", ",", "\n", " "]), max_size=25))
 def test_whatever_the_csv_module_accepts_is_read_as_it_reads_it(read, pieces):
-    content = "text,note\nfirst,\n" + "".join(pieces)
+    content = "text,note\n" + "good,\n" * 13 + "".join(pieces)
     rows, bad = read(content, need_labels=False)
     try:
         records = list(csv.reader(io.StringIO(content), strict=True))[1:]
