@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
-from typing import Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 from model_store.errors import TallybirdError
 from model_store.limits import MAX_CLASSES, MAX_LABEL_CHARACTERS
@@ -42,30 +42,39 @@ def is_label(label: object) -> bool:
 class Settings:
     """How texts are counted and scored. The defaults are those of the standard preset."""
 
-    preset: Preset = "standard"
-    """The bundle that gives the other settings their defaults."""
-    tokeniser: Tokeniser = "tweet"
-    """tweet keeps any script, emoji and hashtags; classic keeps ASCII letters only."""
-    scoring: Scoring = "votes"
-    """votes combines words, pairs and word pieces; textbook is multinomial Naive Bayes on words."""
-    alpha: float = 1.0
-    """Smoothing: the count that is added to every feature in every class."""
-    binary: bool = True
-    """Count a feature once per tweet."""
-    negation: bool = True
-    """Mark each word after not, no, never or n't with NOT_, up to the next punctuation."""
-    min_count: int = 1
-    """Features seen fewer times are counted, but not used for scoring."""
-    label_map: Mapping[str, str] = field(default_factory=dict)
-    """Labels to rename or merge, each with the class that it counts as."""
-    lexicon: str = "vader"
-    """vader, none, or a file with one word a line, each with an optional weight."""
-    classes: tuple[str, ...] = ()
-    """The allowed labels, in display order. Default: any."""
-    half_life: int = 0
-    """Forget: halve every count each time this many examples have been learned. 0 never forgets."""
-    max_features: int = 2_000_000
-    """The vocabulary cap. On reaching it the rarest features go."""
+    preset: Annotated[Preset, "The bundle that gives the other settings their defaults."] = (
+        "standard"
+    )
+    tokeniser: Annotated[
+        Tokeniser, "tweet keeps any script, emoji and hashtags; classic keeps ASCII letters only."
+    ] = "tweet"
+    scoring: Annotated[
+        Scoring,
+        "votes combines words, pairs and pieces; textbook is multinomial Naive Bayes on words.",
+    ] = "votes"
+    alpha: Annotated[
+        float, "Smoothing: the count that is added to every feature in every class."
+    ] = 1.0
+    binary: Annotated[bool, "Count a feature once per tweet."] = True
+    negation: Annotated[
+        bool, "Mark each word after not, no, never or n't with NOT_, up to the next punctuation."
+    ] = True
+    min_count: Annotated[
+        int, "Features seen fewer times are counted, but not used for scoring."
+    ] = 1
+    label_map: Annotated[
+        Mapping[str, str], "Labels to rename or merge, each with the class that it counts as."
+    ] = field(default_factory=dict)
+    lexicon: Annotated[
+        str, "vader, none, or a file with one word a line, each with an optional weight."
+    ] = "vader"
+    classes: Annotated[tuple[str, ...], "The allowed labels, in display order. Default: any."] = ()
+    half_life: Annotated[
+        int, "Halve every count each time this many examples have been learned. 0 never forgets."
+    ] = 0
+    max_features: Annotated[int, "The vocabulary cap. On reaching it the rarest features go."] = (
+        2_000_000
+    )
 
     @classmethod
     def from_preset(cls, **given: Any) -> Self:

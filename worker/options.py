@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from model_store.errors import TallybirdError
 
@@ -12,30 +12,36 @@ from model_store.errors import TallybirdError
 class Connection:
     """How to reach Kafka."""
 
-    brokers: str | None = None
-    """Bootstrap servers, with commas between. Default: --kafka-config's, or localhost:9092."""
-    client: Literal["auto", "kafka-python", "librdkafka"] = "auto"
-    """The Kafka client; auto takes librdkafka when it is installed."""
-    kafka_config: Path | None = None
-    """A file of TLS, SASL and timeout properties under librdkafka's names."""
+    brokers: Annotated[
+        str | None,
+        "Bootstrap servers, with commas between. Default: --kafka-config's, or localhost:9092.",
+    ] = None
+    client: Annotated[
+        Literal["auto", "kafka-python", "librdkafka"],
+        "The Kafka client; auto takes librdkafka when it is installed.",
+    ] = "auto"
+    kafka_config: Annotated[
+        Path | None, "A file of TLS, SASL and timeout properties under librdkafka's names."
+    ] = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Topics:
     """The consumer group and its topics."""
 
-    input: tuple[str, ...] = ("tweets",)
-    """A topic to read; repeatable. Messages with a label are learned, the others classified."""
-    output: str = "predictions"
-    """The topic for predictions."""
-    group: str = "tallybird"
-    """The consumer group. Its workers share one model."""
-    journal: str | None = None
-    """The topic that keeps every labelled example. Default: GROUP.journal."""
-    dead_letters: str | None = None
-    """The topic for messages that cannot be read. Default: GROUP.dead-letters."""
-    partitions: int = 6
-    """Partitions of an input or output topic that has to be created."""
+    input: Annotated[
+        tuple[str, ...],
+        "A topic to read; repeatable. Messages with a label are learned, the others classified.",
+    ] = ("tweets",)
+    output: Annotated[str, "The topic for predictions."] = "predictions"
+    group: Annotated[str, "The consumer group. Its workers share one model."] = "tallybird"
+    journal: Annotated[
+        str | None, "The topic that keeps every labelled example. Default: GROUP.journal."
+    ] = None
+    dead_letters: Annotated[
+        str | None, "The topic for messages that cannot be read. Default: GROUP.dead-letters."
+    ] = None
+    partitions: Annotated[int, "Partitions of an input or output topic that has to be created."] = 6
 
     def __post_init__(self) -> None:
         names = [*set(self.input), self.output, self.journal_topic, self.dead_letter_topic]
@@ -65,10 +71,12 @@ class Topics:
 class Serving:
     """What a running worker writes and exposes."""
 
-    snapshot_every: float = 60.0
-    """Seconds between snapshots of a model that has changed."""
-    http: str = "127.0.0.1:9877"
-    """The address of /metrics, /healthz, /readyz and the status page."""
+    snapshot_every: Annotated[float, "Seconds between snapshots of a model that has changed."] = (
+        60.0
+    )
+    http: Annotated[str, "The address of /metrics, /healthz, /readyz and the status page."] = (
+        "127.0.0.1:9877"
+    )
 
     def __post_init__(self) -> None:
         if not self.snapshot_every > 0:

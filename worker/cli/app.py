@@ -1,10 +1,7 @@
 """The list of commands. Their modules import nothing heavy until a command runs."""
 
-from collections.abc import Callable
-
 import click
 
-from worker.cli.command import Command, command_name
 from worker.cli.file_commands import classify, learn
 from worker.cli.journal_commands import journal, rebuild, reset_mark, restore
 from worker.cli.judging_commands import card, compare, evaluate
@@ -12,7 +9,7 @@ from worker.cli.local_commands import demo, synthetic
 from worker.cli.model_commands import explain, generate, inspect
 from worker.cli.stream_commands import broker, doctor, run, send
 
-SECTIONS: dict[str, list[Callable[..., int | None]]] = {
+SECTIONS = {
     "Run on Kafka": [run, send, doctor],
     "Undo mistakes": [journal, rebuild, restore, reset_mark],
     "Try it locally": [demo, broker, synthetic],
@@ -31,16 +28,15 @@ class App(click.Group):
         return super().parse_args(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, functions in SECTIONS.items():
-            names = [command_name(function) for function in functions]
-            rows = [(name.ljust(10), self.commands[name].get_short_help_str(120)) for name in names]
+        for title, commands in SECTIONS.items():
+            rows = [(f"{each.name:10}", each.get_short_help_str(120)) for each in commands]
             with formatter.section(title):
                 formatter.write_dl(rows)
 
 
 @click.group(
     cls=App,
-    commands=[Command(function) for functions in SECTIONS.values() for function in functions],
+    commands=[command for commands in SECTIONS.values() for command in commands],
     invoke_without_command=True,
     subcommand_metavar="COMMAND [ARGS]...",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

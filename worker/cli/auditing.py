@@ -7,7 +7,7 @@ from model_store.errors import TallybirdError
 from model_store.evaluation.audit import Finding, Probe, audit
 from model_store.evaluation.probes import built_in_probes
 from model_store.model import Model
-from worker.cli.options import Audit
+from worker.cli.shared_options import Audit
 from worker.files.reader import read_rows
 from worker.messages.fields import Fields
 

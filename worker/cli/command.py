@@ -1,52 +1,56 @@
-"""Make a command of a plain function, from its signature and docstring.
+"""A click command that also takes whole groups of options, and lists its help by group.
 
-def send(
-    files: list[Path], /,                             # positional-only: arguments
-    connection: Connection,                           # a dataclass: one option per field
-    given: GivenSettings,                             # the model settings that the user gave
-    rate: Annotated[float, "Messages a second."] = 0, # an option of this command alone
-) -> None:
+@command
+@option("--rate", "Messages a second.", type=float)
+def send(connection: Connection, rate: float | None) -> None:
+
+`Connection` is a dataclass, so each of its fields is an option too.
 """
 
-import dataclasses
-import inspect
 import sys
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any, get_args
+from dataclasses import fields, is_dataclass
+from typing import Any, get_type_hints
 
 import click
 from click.core import ParameterSource
 
 from model_store.settings import Settings
 from worker.cli.config import apply_config
-from worker.cli.groups import options_of
-from worker.cli.options import GivenSettings
-from worker.cli.parameters import Option, argument
+from worker.cli.parameters import OWN_SECTION, PATH, Option, options_of
+from worker.cli.shared_options import GivenSettings
 from worker.terminal import set_up_logging
 
-OWN_SECTION = "Options"
-GENERAL_SECTION = "General"
+GENERAL = [
+    Option(
+        ["--config"],
+        "General",
+        help="A TOML file of options. One file serves every command.",
+        type=PATH,
+        callback=apply_config,
+        is_eager=True,
+        expose_value=False,
+    ),
+    Option(["--verbose"], "General", help="Log more, the Kafka client included.", is_flag=True),
+]
 
 
 class Command(click.Command):
-    def __init__(self, function: Callable[..., int | None]) -> None:
-        self.function = function
-        self.signature = inspect.signature(function, eval_str=True)
-        self.entries = self.signature.parameters.values()
-        declared = [each for entry in self.entries for each in parameters_for(entry)]
-        super().__init__(
-            command_name(function),
-            params=declared + general_options(),
-            help=inspect.getdoc(function),
-        )
+    def __init__(self, name: str, callback: Any, **rest: Any) -> None:
+        super().__init__(name, callback=callback, **rest)
+        self.groups: dict[str, Any] = {
+            name: Settings if hint is GivenSettings else hint
+            for name, hint in get_type_hints(callback).items()
+            if hint is GivenSettings or is_dataclass(hint)
+        }
+        self.params += [option for group in self.groups.values() for option in options_of(group)]
+        self.params += GENERAL
 
-    def invoke(self, ctx: click.Context) -> int | None:
+    def invoke(self, ctx: click.Context) -> Any:
         # What talks to Kafka may run for days, and its log is read beside other logs.
-        set_up_logging(ctx.params["verbose"], timed="brokers" in ctx.params)
-        call = self.signature.bind_partial()
-        call.arguments.update({entry.name: value_for(entry, ctx) for entry in self.entries})
-        status = self.function(*call.args, **call.kwargs)
+        set_up_logging(ctx.params.pop("verbose"), timed="brokers" in ctx.params)
+        ctx.params |= {name: gathered(group, ctx) for name, group in self.groups.items()}
+        status = super().invoke(ctx)
         sys.stdout.flush()  # A closed pipe or a full disk must show while it can still be handled.
         return status
 
@@ -63,49 +67,12 @@ class Command(click.Command):
                 formatter.write_dl(filter(None, (each.get_help_record(ctx) for each in options)))
 
 
-def command_name(function: Callable[..., object]) -> str:
-    return function.__name__.replace("_", "-")
+def gathered(group: Any, ctx: click.Context) -> Any:
+    values = {field.name: ctx.params.pop(field.name) for field in fields(group)}
+    source = ctx.get_parameter_source
+    given = {name: values[name] for name in values if source(name) is not ParameterSource.DEFAULT}
+    return given if group is Settings else group(**given)
 
 
-def parameters_for(entry: inspect.Parameter) -> list[click.Parameter]:
-    hint, required = entry.annotation, entry.default is entry.empty
-    default = None if required else entry.default
-    if entry.kind is entry.POSITIONAL_ONLY:
-        return [argument(entry.name, hint, default, required)]
-    if hint is GivenSettings:
-        return [*options_of(Settings)]
-    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        return [*options_of(hint)]
-    return [Option(entry.name, hint, default, get_args(hint)[1], OWN_SECTION)]
-
-
-def value_for(entry: inspect.Parameter, context: click.Context) -> Any:
-    hint = entry.annotation
-    if hint is GivenSettings:
-        return given_fields(Settings, context)
-    if isinstance(hint, type) and dataclasses.is_dataclass(hint):
-        return hint(**given_fields(hint, context))
-    return context.params[entry.name]
-
-
-def given_fields(group: type, context: click.Context) -> dict[str, Any]:
-    return {
-        field.name: context.params[field.name]
-        for field in dataclasses.fields(group)
-        if context.get_parameter_source(field.name) is not ParameterSource.DEFAULT
-    }
-
-
-def general_options() -> list[click.Parameter]:
-    return [
-        Option(
-            "config",
-            Path,
-            None,
-            "A TOML file of options. One file serves every command.",
-            GENERAL_SECTION,
-            callback=apply_config,
-            is_eager=True,
-        ),
-        Option("verbose", bool, False, "Log more, the Kafka client included.", GENERAL_SECTION),
-    ]
+def command(function: Callable[..., int | None]) -> Command:
+    return click.command(cls=Command)(function)

@@ -48,7 +48,7 @@ def known_keys(app: click.Command) -> set[str]:
 
 def as_typed(value: Any, option: Option, path: Path) -> str | list[str]:
     """The value as it would be typed on the command line, to pass the same checks."""
-    if isinstance(value, dict) and option.is_table:
+    if isinstance(value, dict) and option.pairs:
         return [f"{old}={new}" for old, new in value.items()]
     if isinstance(value, list) and option.multiple:
         return [str(item) for item in value]
@@ -57,4 +57,4 @@ def as_typed(value: Any, option: Option, path: Path) -> str | list[str]:
             f"{path}: {option.key!r} takes a plain value, not a table or a list; "
             "keys go at the top of the file, under no [heading]"
         )
-    return [item.strip() for item in str(value).split(",")] if option.multiple else str(value)
+    return option.split(str(value)) if option.multiple else str(value)

@@ -3,18 +3,17 @@
 import sys
 from pathlib import Path
 
-from worker.cli.options import AsJson, GivenSettings, Output, Storage
+from worker.cli.command import command
+from worker.cli.shared_options import GivenSettings, Output, Storage, files_argument, json_option
 from worker.messages.fields import Fields
 from worker.terminal import print_json
 
 
+@command
+@files_argument
+@json_option
 def learn(
-    files: list[Path],
-    /,
-    storage: Storage,
-    fields: Fields,
-    given: GivenSettings,
-    json: AsJson = False,
+    files: list[Path], storage: Storage, fields: Fields, given: GivenSettings, json: bool
 ) -> None:
     """Learn from labelled files, continuing the model in --store.
 
@@ -31,8 +30,10 @@ def learn(
         print(summary.in_words())
 
 
+@command
+@files_argument
 def classify(
-    files: list[Path], /, storage: Storage, fields: Fields, output: Output, given: GivenSettings
+    files: list[Path], storage: Storage, fields: Fields, output: Output, given: GivenSettings
 ) -> None:
     """Print one prediction a line for every row, labelled or not.
 

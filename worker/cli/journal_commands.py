@@ -4,10 +4,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
+
+from click import argument
 
 from model_store.errors import TallybirdError
-from worker.cli.options import GivenSettings, Storage
+from worker.cli.command import command
+from worker.cli.parameters import PATH, option
+from worker.cli.shared_options import GivenSettings, Storage
 from worker.options import Connection, Topics
 from worker.terminal import note
 
@@ -27,11 +31,9 @@ def _opened(connection: Connection, topics: Topics, *, create: bool = False) -> 
         yield opened
 
 
-def journal(
-    connection: Connection,
-    topics: Topics,
-    range: Annotated[str, "Only these examples: FROM..TO, in versions or times."] = "..",
-) -> None:
+@command
+@option("--range", "Only these examples: FROM..TO, in versions or times.", default="..")
+def journal(connection: Connection, topics: Topics, range: str) -> None:
     """Export the labelled examples as JSON Lines.
 
     Each line has the model's version after the example, its time, source and outcome.
@@ -44,15 +46,20 @@ def journal(
         sys.stdout.buffer.writelines(export(opened, within))
 
 
+@command
+@option("--skip", "Leave out FROM..TO, in versions or times; repeatable.", multiple=True)
+@option("--unskip", "Take back a range that was left out before.", multiple=True)
+@option("--journal-only", "Leave out a model that was imported from files.", is_flag=True)
+@option("--promote", "Put the result in service on every worker.", is_flag=True)
 def rebuild(
     connection: Connection,
     topics: Topics,
     storage: Storage,
     given: GivenSettings,
-    skip: Annotated[tuple[str, ...], "Leave out FROM..TO, in versions or times; repeatable."] = (),
-    unskip: Annotated[tuple[str, ...], "Take back a range that was left out before."] = (),
-    journal_only: Annotated[bool, "Leave out a model that was imported from files."] = False,
-    promote: Annotated[bool, "Put the result in service on every worker."] = False,
+    skip: tuple[str, ...],
+    unskip: tuple[str, ...],
+    journal_only: bool,
+    promote: bool,
 ) -> None:
     """Fold the journal again, with other settings or a range left out.
 
@@ -77,7 +84,9 @@ def rebuild(
             note(f"Not in service; to put it there, run `tallybird restore {path}`.")
 
 
-def restore(snapshot: Path, /, connection: Connection, topics: Topics) -> None:
+@command
+@argument("snapshot", type=PATH)
+def restore(snapshot: Path, connection: Connection, topics: Topics) -> None:
     """Put a snapshot in service on every worker.
 
     SNAPSHOT is a file, or a folder for its newest. Labels that the snapshot has not learned are
@@ -97,7 +106,9 @@ def restore(snapshot: Path, /, connection: Connection, topics: Topics) -> None:
         print(f"{restored}; that sets aside {set_aside:,} later labels.")
 
 
-def reset_mark(partition: str, /, connection: Connection, topics: Topics) -> None:
+@command
+@argument("partition")
+def reset_mark(partition: str, connection: Connection, topics: Topics) -> None:
     """Learn again from an input whose offsets went backwards.
 
     PARTITION is TOPIC/NUMBER. Use it only when a worker asks for it.

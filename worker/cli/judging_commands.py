@@ -3,26 +3,38 @@
 import sys
 from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Literal
 
-from click import IntRange
+from click import Choice, IntRange, argument
 
 from model_store.errors import TallybirdError
-from worker.cli.options import AsJson, Audit, GivenSettings, Seed, Storage
+from worker.cli.command import command
+from worker.cli.parameters import PATH, option
+from worker.cli.shared_options import (
+    Audit,
+    GivenSettings,
+    Storage,
+    files_argument,
+    json_option,
+    seed_option,
+)
 from worker.messages.fields import Fields
 from worker.terminal import print_json
 
-By = Annotated[str | None, "Also score each value of this field apart, such as a language."]
+by_option = option("--by", "Also score each value of this field apart, such as a language.")
 
 
+@command
+@files_argument
+@by_option
+@json_option
 def evaluate(
     files: list[Path],
-    /,
     storage: Storage,
     fields: Fields,
     given: GivenSettings,
-    by: By = None,
-    json: AsJson = False,
+    by: str | None,
+    json: bool,
 ) -> None:
     """Score the model on labelled rows, without learning them."""
     from model_store.evaluation.evaluator import evaluate as score
@@ -39,16 +51,25 @@ def evaluate(
         show_evaluation(evaluation)
 
 
+@command
+@argument("a", type=PATH)
+@argument("b", type=PATH)
+@files_argument
+@option(
+    "--metric", "The score to compare.", type=Choice(["macro-f1", "accuracy"]), default="macro-f1"
+)
+@option("--resamples", "Test sets to draw.", type=IntRange(100, 1_000_000), default=10_000)
+@seed_option
+@json_option
 def compare(
     a: Path,
     b: Path,
     files: list[Path],
-    /,
     fields: Fields,
-    metric: Annotated[Literal["macro-f1", "accuracy"], "The score to compare."] = "macro-f1",
-    resamples: Annotated[int, "Test sets to draw.", IntRange(100, 1_000_000)] = 10_000,
-    seed: Seed = 0,
-    json: AsJson = False,
+    metric: Literal["macro-f1", "accuracy"],
+    resamples: int,
+    seed: int,
+    json: bool,
 ) -> None:
     """Test whether model A beats model B, by the paired bootstrap.
 
@@ -66,14 +87,17 @@ def compare(
         show_comparison(comparison, a, b)
 
 
+@command
+@files_argument
+@by_option
+@option("--out", "The file to write. Default: standard output.", type=PATH)
 def card(
     files: list[Path],
-    /,
     storage: Storage,
     fields: Fields,
     auditing: Audit,
-    by: By = None,
-    out: Annotated[Path | None, "The file to write. Default: standard output."] = None,
+    by: str | None,
+    out: Path | None,
 ) -> None:
     """Write a model card with a bias audit, as one HTML file.
 

@@ -2,21 +2,19 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
-from click import FloatRange, IntRange
+from click import FloatRange, IntRange, argument
 
+from worker.cli.command import command
+from worker.cli.parameters import PATH, option
 from worker.messages.fields import Fields
 
 
-def demo(
-    files: list[Path] | None = None,
-    /,
-    *,
-    fields: Fields,
-    seconds: Annotated[float, "How long to play.", FloatRange(1, 10**6)] = 60,
-    rate: Annotated[float, "Messages a second.", FloatRange(1, 10**6)] = 1000,
-) -> None:
+@command
+@argument("files", type=PATH, nargs=-1)
+@option("--seconds", "How long to play.", type=FloatRange(1, 10**6), default=60)
+@option("--rate", "Messages a second.", type=FloatRange(1, 10**6), default=1000)
+def demo(files: tuple[Path, ...], fields: Fields, seconds: float, rate: float) -> None:
     """Run a broker, a worker and a feeder, with live results.
 
     Plays the FILES, or else a synthetic stream whose topics shift halfway. Every fifth row goes
@@ -24,17 +22,15 @@ def demo(
     """
     from worker.demo.session import run_demo
 
-    run_demo(files or [], seconds, rate, fields)
+    run_demo(list(files), seconds, rate, fields)
 
 
-def synthetic(
-    count: Annotated[int, "How many tweets to print.", IntRange(min=1)] = 20_000,
-    shift_after: Annotated[
-        int | None, "Tweets before the topics shift. Default: half.", IntRange(min=0)
-    ] = None,
-    hold_out: Annotated[bool, "Move every fifth label to the field 'answer'."] = False,
-    seed: Annotated[int, "The same seed gives the same tweets."] = 0,
-) -> None:
+@command
+@option("--count", "How many tweets to print.", type=IntRange(min=1), default=20_000)
+@option("--shift-after", "Tweets before the topics shift. Default: half.", type=IntRange(0))
+@option("--hold-out", "Move every fifth label to the field 'answer'.", is_flag=True)
+@option("--seed", "The same seed gives the same tweets.", default=0)
+def synthetic(count: int, shift_after: int | None, hold_out: bool, seed: int) -> None:
     """Print the demo's made-up labelled tweets as JSON Lines."""
     from worker.demo.feed import held_out
     from worker.demo.synthetic import synthetic_rows

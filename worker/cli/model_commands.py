@@ -1,18 +1,17 @@
 """The commands that look inside a model."""
 
-from typing import Annotated
+from click import IntRange, argument
 
-from click import IntRange
-
-from worker.cli.options import AsJson, Seed, Storage
+from worker.cli.command import command
+from worker.cli.parameters import option
+from worker.cli.shared_options import Storage, json_option, seed_option
 from worker.terminal import print_json, printable
 
 
-def inspect(
-    storage: Storage,
-    words: Annotated[int, "Telling words to list for each class.", IntRange(0, 10_000)] = 10,
-    json: AsJson = False,
-) -> None:
+@command
+@option("--words", "Telling words to list for each class.", type=IntRange(0, 10_000), default=10)
+@json_option
+def inspect(storage: Storage, words: int, json: bool) -> None:
     """Describe the newest snapshot, and list those that are kept."""
     from worker.reports.inspection import inspect_store
 
@@ -25,7 +24,10 @@ def inspect(
         show_inspection(inspection)
 
 
-def explain(text: str, /, storage: Storage, json: AsJson = False) -> None:
+@command
+@argument("text")
+@json_option
+def explain(text: str, storage: Storage, json: bool) -> None:
     """Classify TEXT, and show what each word added.
 
     The base and the words' scores add up to the scores whose softmax is served.
@@ -41,12 +43,11 @@ def explain(text: str, /, storage: Storage, json: AsJson = False) -> None:
         show_explanation(explanation)
 
 
-def generate(
-    storage: Storage,
-    sentences: Annotated[int, "Sentences for each class.", IntRange(1, 100_000)] = 3,
-    seed: Seed = 0,
-    json: AsJson = False,
-) -> None:
+@command
+@option("--sentences", "Sentences for each class.", type=IntRange(1, 100_000), default=3)
+@seed_option
+@json_option
+def generate(storage: Storage, sentences: int, seed: int, json: bool) -> None:
     """Sample sentences from each class's unigram model."""
     from model_store.explain import generate as sample
     from worker.cli.sources import stored_model

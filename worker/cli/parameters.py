@@ -1,59 +1,62 @@
-"""Turn one annotated name into an option that is also a variable and a config key."""
+"""Click options that are also variables and config keys, singly or as a dataclass's fields."""
 
+import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from types import UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 import click
 from click.core import ParameterSource
 
+Function = TypeVar("Function", bound=Callable[..., Any])
+OWN_SECTION = "Options"
+# Elsewhere an empty value is more likely an unset shell variable, as in --skip "$RANGE".
+_MAY_BE_EMPTIED = ("classes", "label-map")
 
-class _HomePath(click.Path):
+
+class HomePath(click.Path):
     """No shell expands the ~ in a config file, or in --store=~/models."""
 
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
         return super().convert(os.path.expanduser(value), param, ctx)
 
 
-SCALARS: dict[Any, click.ParamType[Any]] = {
-    str: click.STRING,
-    int: click.INT,
-    float: click.FLOAT,
-    bool: click.BOOL,
-    Path: _HomePath(path_type=Path, readable=False),
-}
-# Elsewhere an empty value is more likely an unset shell variable, as in --skip "$RANGE".
-_MAY_BE_EMPTIED = ("classes", "label-map")
+PATH = HomePath(path_type=Path, readable=False)
 
 
 class Option(click.Option):
-    """`--dead-letters`, `TALLYBIRD_DEAD_LETTERS` and the key `dead-letters`, all in one."""
+    """`--dead-letters`, `TALLYBIRD_DEAD_LETTERS` and the key `dead-letters`, all in one.
+
+    One that is `multiple` also takes values with commas between, unless they are `free_text`.
+    One that takes `pairs`, as in FROM=TO, gives a dictionary.
+    """
 
     def __init__(
-        self, name: str, hint: Any, default: Any, description: str, section: str, **extra: Any
+        self,
+        spellings: Sequence[str],
+        section: str = OWN_SECTION,
+        pairs: bool = False,
+        free_text: bool = False,
+        **rest: Any,
     ) -> None:
-        hint, checked_type = unwrap(hint)
-        self.section = section
-        self.key = name.rstrip("_").replace("_", "-")
-        self.is_table = get_origin(hint) in (dict, Mapping)
-        repeats = self.is_table or get_origin(hint) is tuple
-        item = get_args(hint)[0] if repeats else hint
+        self.key = key = spellings[0].removeprefix("--")
+        self.section, self.pairs, self.free_text = section, pairs, free_text
+        if pairs:
+            rest = {"multiple": True, "metavar": "FROM=TO"} | rest
         super().__init__(
-            [f"--{self.key}/--no-{self.key}" if hint is bool else f"--{self.key}", name],
-            type=checked_type or value_type(item),
-            default=(default or ()) if repeats else default,
-            multiple=repeats,
-            metavar="FROM=TO" if self.is_table else None,
-            envvar=f"TALLYBIRD_{self.key.replace('-', '_').upper()}",
-            help=description,
-            show_default=bool(default),
-            **extra,
+            [f"--{key}/--no-{key}" if rest.get("is_flag") else f"--{key}"],
+            envvar=f"TALLYBIRD_{key.replace('-', '_').upper()}",
+            show_default=bool(rest.get("default")),
+            **rest,
         )
 
     def make_metavar(self, ctx: click.Context) -> str:
         return super().make_metavar(ctx).removesuffix(" RANGE")
+
+    def split(self, listed: str) -> list[str]:
+        return [listed] if self.free_text else [item.strip() for item in listed.split(",")]
 
     def value_from_envvar(self, ctx: click.Context) -> Any:
         """Where click would split at spaces, leave it to `consume_value` to split at commas."""
@@ -67,46 +70,39 @@ class Option(click.Option):
         if self.multiple and source in (ParameterSource.COMMANDLINE, ParameterSource.ENVIRONMENT):
             if self.key in _MAY_BE_EMPTIED and list(value) == [""]:
                 return [], source
-            value = [item.strip() for listed in value for item in listed.split(",")]
+            value = [item for listed in value for item in self.split(listed)]
         return value, source
 
     def process_value(self, ctx: click.Context, value: Any) -> Any:
         value = super().process_value(ctx, value)
-        if not self.is_table:
+        if not self.pairs:
             return value
         for pair in value:
             if "=" not in pair:
-                raise click.BadParameter(f"{pair!r} is not of the form FROM=TO.", ctx, self)
-        return dict(pair.rsplit("=", 1) for pair in value)
+                raise click.BadParameter(f"{pair!r} is not of the form {self.metavar}.", ctx, self)
+        return dict(pair.split("=", 1) if self.free_text else pair.rsplit("=", 1) for pair in value)
 
 
-def argument(name: str, hint: Any, default: Any, required: bool) -> click.Argument:
-    """A positional argument; one annotated as a list takes all that remain."""
-    hint, checked_type = unwrap(hint)
-    if get_origin(hint) is list:
-        return click.Argument(
-            [name],
-            type=checked_type or value_type(get_args(hint)[0]),
-            nargs=-1,
-            required=required,
-            callback=lambda _context, _argument, values: list(values) or default,
-        )
-    optional = {} if required else {"default": default}
-    return click.Argument(
-        [name], type=checked_type or value_type(hint), required=required, **optional
-    )
+def option(spelling: str, help: str, **rest: Any) -> Callable[[Function], Function]:
+    return click.option(spelling, cls=Option, help=help, **rest)
 
 
-def unwrap(hint: Any) -> tuple[Any, click.ParamType[Any] | None]:
-    """The type inside `Annotated` and `| None`, and any click type that annotates it."""
-    checked_type = None
-    if get_origin(hint) is Annotated:
-        hint, *notes = get_args(hint)
-        checked_type = next((note for note in notes if isinstance(note, click.ParamType)), None)
-    if get_origin(hint) in (Union, UnionType):
-        hint = next(member for member in get_args(hint) if member is not NoneType)
-    return hint, checked_type
+def options_of(group: Any) -> Iterator[Option]:
+    """An option for each field, such as `port: Annotated[int, "Its help."] = 80`, of a dataclass.
 
-
-def value_type(hint: Any) -> click.ParamType[Any]:
-    return click.Choice(get_args(hint)) if get_origin(hint) is Literal else SCALARS[hint]
+    A dictionary after the help holds further arguments of `Option`.
+    """
+    for field in dataclasses.fields(group):
+        hint, help, *extra = get_args(field.type)
+        kind = get_origin(hint)
+        item = get_args(hint)[0] if kind in (tuple, Mapping, Union, UnionType) else hint
+        choices = click.Choice(get_args(item)) if get_origin(item) is Literal else None
+        arguments: dict[str, Any] = {
+            "type": choices or (PATH if item is Path else item),
+            "default": () if kind is Mapping else field.default,
+            "multiple": kind in (tuple, Mapping),
+            "pairs": kind is Mapping,
+            "is_flag": hint is bool,
+        } | dict(*extra)
+        section = group.__doc__.splitlines()[0].rstrip(".")
+        yield Option([f"--{field.name.replace('_', '-')}"], section, help=help, **arguments)

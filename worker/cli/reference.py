@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from inspect import cleandoc
 
 import click
 
 from worker.cli.app import app
-from worker.cli.command import OWN_SECTION, Command
-from worker.cli.parameters import Option
+from worker.cli.command import Command
+from worker.cli.parameters import OWN_SECTION, Option
 
 INTRODUCTION = """\
 # Commands
@@ -52,7 +53,8 @@ def lines() -> Iterator[str]:
         sections = command.sections()
         own = sections.pop(OWN_SECTION, [])
         usage = command.collect_usage_pieces(click.Context(command))
-        yield f"## {name}\n\n    tallybird {name} {' '.join(usage)}\n\n{command.help}\n"
+        yield f"## {name}\n\n    tallybird {name} {' '.join(usage)}\n"
+        yield cleandoc(command.help or "") + "\n"
         if own:
             yield from option_table(own)
         yield f"Option groups: {', '.join(link(title) for title in sections)}.\n"
@@ -84,9 +86,10 @@ def option_table(options: list[Option]) -> Iterator[str]:
 
 
 def default_of(option: Option) -> str:
+    value = option.to_info_dict()["default"]
     if option.is_flag:
-        return "on" if option.default else "off"
-    defaults = option.default if isinstance(option.default, tuple) else [option.default]
+        return "on" if value else "off"
+    defaults = value if isinstance(value, tuple) else [value]
     return ", ".join(f"`{default}`" for default in defaults if default is not None)
 
 

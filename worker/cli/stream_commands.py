@@ -4,12 +4,13 @@ import signal
 import threading
 from contextlib import closing
 from pathlib import Path
-from typing import Annotated
 
 from click import FloatRange, IntRange
 
 from model_store.errors import TallybirdError
-from worker.cli.options import GivenSettings, Output, Storage
+from worker.cli.command import command
+from worker.cli.parameters import PATH, option
+from worker.cli.shared_options import GivenSettings, Output, Storage, files_argument
 from worker.messages.fields import Fields
 from worker.options import Connection, Serving, Topics
 from worker.terminal import note, printable
@@ -29,6 +30,7 @@ def _stop_on_signals() -> threading.Event:
     return stopping
 
 
+@command
 def run(
     connection: Connection,
     topics: Topics,
@@ -51,17 +53,19 @@ def run(
     Worker(connection, topics, serving, fields.for_stream(), given, store, encoder, stopping).run()
 
 
+@command
+@files_argument
+@option("--topic", "The topic to publish to; created if it is missing.", default=Topics.input[0])
+@option("--unlabelled", "Drop the labels, so that the rows are classified.", is_flag=True)
+@option("--rate", "Messages a second. Default: no limit.", type=FloatRange(0, min_open=True))
 def send(
     files: list[Path],
-    /,
     connection: Connection,
     fields: Fields,
     output: Output,
-    topic: Annotated[str, "The topic to publish to; created if it is missing."] = Topics.input[0],
-    unlabelled: Annotated[bool, "Drop the labels, so that the rows are classified."] = False,
-    rate: Annotated[
-        float | None, "Messages a second. Default: no limit.", FloatRange(min=0, min_open=True)
-    ] = None,
+    topic: str,
+    unlabelled: bool,
+    rate: float | None,
 ) -> None:
     """Publish the rows of files as messages."""
     from worker.files.reader import read_rows
@@ -79,6 +83,7 @@ def send(
             note(f"Sent {send_paced(producer, topic, batches, rate):,} messages to {topic}.")
 
 
+@command
 def doctor(connection: Connection, topics: Topics, fields: Fields) -> int:
     """Check that a worker can run on this cluster.
 
@@ -99,10 +104,10 @@ def doctor(connection: Connection, topics: Topics, fields: Fields) -> int:
     return 0 if is_fine else 1
 
 
-def broker(
-    port: Annotated[int, "The port to listen on, at 127.0.0.1.", IntRange(1, 65535)] = 9092,
-    dir: Annotated[Path, "The folder for Kafka's data and log."] = Path("kafka-data"),
-) -> None:
+@command
+@option("--port", "The port to listen on, at 127.0.0.1.", type=IntRange(1, 65535), default=9092)
+@option("--dir", "The folder for Kafka's data and log.", type=PATH, default="kafka-data")
+def broker(port: int, dir: Path) -> None:
     """Run a local Apache Kafka, with no Docker.
 
     The first run downloads Kafka from Maven Central. It stays in the foreground until Ctrl-C.

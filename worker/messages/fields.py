@@ -1,7 +1,7 @@
 """Which parts of a message or a file's row to read."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Annotated, Self
 
 from worker.messages.shapes import LONGER_TEXTS
 
@@ -10,16 +10,22 @@ from worker.messages.shapes import LONGER_TEXTS
 class Fields:
     """Fields of the input."""
 
-    text_field: str | None = None
-    """The column or dotted path that holds the text. Default: the usual names."""
-    label_field: str | None = None
-    """The column or dotted path that holds the label. Default: label; in files, the usual names."""
-    id_field: str | None = None
-    """The column or dotted path that holds the id. Default: the usual names."""
-    keep: tuple[str, ...] = ()
-    """A field to copy from the input to the output; repeatable."""
-    slice_by: str | None = None
-    """A field, such as lang, whose values are scored separately."""
+    text_field: Annotated[
+        str | None, "The column or dotted path of the text. Default: the usual names."
+    ] = None
+    label_field: Annotated[
+        str | None,
+        "The column or dotted path of the label. Default: label; in files, the usual names.",
+    ] = None
+    id_field: Annotated[
+        str | None, "The column or dotted path of the id. Default: the usual names."
+    ] = None
+    keep: Annotated[
+        tuple[str, ...], "A field to copy from the input to the output; repeatable."
+    ] = ()
+    slice_by: Annotated[
+        str | None, "A field, such as lang, whose values are scored separately."
+    ] = None
 
     @property
     def extras(self) -> tuple[str, ...]:

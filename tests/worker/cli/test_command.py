@@ -1,31 +1,30 @@
 from pathlib import Path
-from typing import Annotated
 
 import click
 import pytest
 
 from model_store.errors import TallybirdError
-from worker.cli.command import Command
-from worker.cli.options import GivenSettings
+from worker.cli.command import command
+from worker.cli.parameters import option
+from worker.cli.shared_options import GivenSettings
 from worker.options import Connection, Topics
 
 
-def sample(
-    connection: Connection,
-    topics: Topics,
-    given: GivenSettings,
-    rate: Annotated[float | None, "A pace."] = None,
-):
+@command
+@option("--rate", "A pace.", type=float)
+def sample(connection: Connection, topics: Topics, given: GivenSettings, rate):
     return {**vars(connection), **vars(topics), "given": given, "rate": rate}
 
 
-def other(port: Annotated[int, "A port."] = 1):
+@command
+@option("--port", "A port.", default=1)
+def other(port):
     return port
 
 
 @pytest.fixture
 def parse(tmp_path, monkeypatch, own_logging):
-    app = click.Group(commands=[Command(sample), Command(other)])
+    app = click.Group(commands=[sample, other])
 
     def run(*arguments, config=None, **variables):
         if config is not None:
