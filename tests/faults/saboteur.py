@@ -80,7 +80,7 @@ def remove_fencing():
 
         def subscribe(reader, topics, original=adapter.subscribe, method=method):
             unjoined = getattr(reader._consumer, method)()
-            reader.membership = lambda: unjoined
+            reader.group_metadata = lambda: unjoined
             original(reader, topics)
 
         adapter.subscribe = subscribe

@@ -24,7 +24,7 @@ class Partition(NamedTuple):
         return f"{self.topic}/{self.partition}"
 
 
-class Run(NamedTuple):
+class ConsumerRecords(NamedTuple):
     """Consecutive committed messages of one partition, as columns."""
 
     partition: Partition
@@ -68,11 +68,11 @@ class Consumer(ABC):
     def assign(self, partition: Partition, offset: int) -> None: ...
 
     @abstractmethod
-    def poll(self, limit: int, seconds: float) -> list[Run]:
+    def poll(self, limit: int, seconds: float) -> list[ConsumerRecords]:
         """Wait up to `seconds` for a first message, then take what has arrived."""
 
     @abstractmethod
-    def membership(self) -> object:
+    def group_metadata(self) -> object:
         """The group generation, for `Producer.commit` to fence with."""
 
     @abstractmethod
@@ -113,7 +113,7 @@ class Producer(ABC):
 
     @abstractmethod
     def commit(
-        self, outputs: Iterable[Outgoing], offsets: Mapping[Partition, int], membership: object
+        self, outputs: Iterable[Outgoing], offsets: Mapping[Partition, int], group_metadata: object
     ) -> None:
         """Write outputs and input offsets in one transaction, which may commit and still raise."""
 

@@ -13,9 +13,9 @@ from kafka.admin import ConfigResource, OffsetSpec
 
 from model_store.errors import TallybirdError
 from worker.kafka.base import TIMEOUT_SECONDS, Consumer, KafkaFailureError, Partition, Producer
-from worker.kafka.bounds import bounded, close_quietly
 from worker.kafka.kafka_python import failures
 from worker.kafka.properties import Properties, for_kafka_python, read_properties
+from worker.kafka.timeouts import close_quietly, with_timeout
 from worker.options import Connection, Topics
 
 # Kafka's default for max.message.bytes, less a little; never exceeded, even where allowed.
@@ -100,7 +100,7 @@ class Cluster:
     def topics(self, names: Iterable[str]) -> dict[str, Topic]:
         """Those of the named topics that exist."""
         found = {}
-        for topic in bounded(self._admin.describe_topics, list(names)):
+        for topic in with_timeout(self._admin.describe_topics, list(names)):
             name, error = topic["name"], errors.for_code(topic["error_code"])
             if error is errors.NoError:
                 numbers = sorted(each["partition_index"] for each in topic["partitions"])
@@ -124,7 +124,7 @@ class Cluster:
         if found := self.topics([name]):
             return found[name]
         try:
-            bounded(
+            with_timeout(
                 self._admin.create_topics,
                 {name: {"num_partitions": partitions, "configs": config or {}}},
             )
@@ -135,13 +135,15 @@ class Cluster:
                 f"topic {name} does not exist and cannot be created ({type(error).__name__}); "
                 "`tallybird doctor` prints what an administrator must create and grant"
             ) from error
-        bounded(self._admin.wait_for_topics, [name], int(TIMEOUT_SECONDS * 1000))
+        with_timeout(self._admin.wait_for_topics, [name], int(TIMEOUT_SECONDS * 1000))
         return self.topics([name])[name]
 
     @failures()
     def may_create(self, name: str) -> bool:
         try:
-            bounded(self._admin.create_topics, {name: {"num_partitions": 1}}, validate_only=True)
+            with_timeout(
+                self._admin.create_topics, {name: {"num_partitions": 1}}, validate_only=True
+            )
         except errors.BrokerResponseError:
             return False
         return True
@@ -149,7 +151,7 @@ class Cluster:
     @failures()
     def topic_config(self, name: str) -> dict[str, str]:
         """Empty if this user may not read it."""
-        found = bounded(
+        found = with_timeout(
             self._admin.describe_configs, [ConfigResource("TOPIC", name)], config_filter="all"
         )
         return {key: entry["value"] for key, entry in found["topic"][name].items()}
@@ -169,5 +171,5 @@ class Cluster:
     @failures()
     def _offsets(self, partitions: Sequence[Partition], spec: OffsetSpec) -> dict[Partition, int]:
         wanted = {TopicPartition(*partition): spec for partition in partitions}
-        found = bounded(self._admin.list_partition_offsets, wanted, "read_committed")
+        found = with_timeout(self._admin.list_partition_offsets, wanted, "read_committed")
         return {Partition(*key): each.offset for key, each in found.items()}

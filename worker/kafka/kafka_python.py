@@ -14,10 +14,16 @@ from kafka.partitioner import DefaultPartitioner, murmur2
 from kafka.structs import OffsetAndMetadata
 
 from worker.kafka import base
-from worker.kafka.base import TIMEOUT_SECONDS, KafkaFailureError, Outgoing, Partition, Run
-from worker.kafka.bounds import bounded, close_quietly
+from worker.kafka.base import (
+    TIMEOUT_SECONDS,
+    ConsumerRecords,
+    KafkaFailureError,
+    Outgoing,
+    Partition,
+)
 from worker.kafka.header_names import forgive_header_names
 from worker.kafka.properties import Properties, for_kafka_python
+from worker.kafka.timeouts import close_quietly, with_timeout
 
 _TIMEOUT_MS = int(TIMEOUT_SECONDS * 1000)
 _JOIN_SECONDS = 5
@@ -82,7 +88,7 @@ class KafkaPythonConsumer(base.Consumer):
     def subscribe(self, topics: Sequence[str]) -> None:
         self._consumer.subscribe(list(topics), listener=_Listener(self, self._consumer))
         # A leader that has not heard of the topics yet would assign nothing, and rebalance again.
-        bounded(self._consumer.bootstrap, _TIMEOUT_MS, refresh=True)
+        with_timeout(self._consumer.bootstrap, _TIMEOUT_MS, refresh=True)
 
     @failures()
     def assign(self, partition: Partition, offset: int) -> None:
@@ -91,23 +97,23 @@ class KafkaPythonConsumer(base.Consumer):
         self.seek(partition, offset)
 
     @failures()
-    def poll(self, limit: int, seconds: float) -> list[Run]:
+    def poll(self, limit: int, seconds: float) -> list[ConsumerRecords]:
         polled = self._consumer.poll(seconds * 1000, limit)
         # A join that completes between two polls is thrown away, so stay inside one.
         deadline = time.monotonic() + _JOIN_SECONDS
         while self.assignment is None and time.monotonic() < deadline:
             polled = self._consumer.poll(500, limit)
         return [
-            Run(Partition(*partition), *zip(*map(_columns, records), strict=True))
+            ConsumerRecords(Partition(*partition), *zip(*map(_columns, records), strict=True))
             for partition, records in polled.items()
         ]
 
-    def membership(self) -> object:
-        membership = self._consumer.group_metadata()
+    def group_metadata(self) -> object:
+        group_metadata = self._consumer.group_metadata()
         # An evicted member reports generation -1, which the broker would accept unfenced.
-        if membership.generation_id < 0:
+        if group_metadata.generation_id < 0:
             raise KafkaFailureError("this worker was evicted from its consumer group")
-        return membership
+        return group_metadata
 
     @failures()
     def committed(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
@@ -188,13 +194,13 @@ class KafkaPythonProducer(base.Producer):
 
     @failures()
     def commit(
-        self, outputs: Iterable[Outgoing], offsets: Mapping[Partition, int], membership: object
+        self, outputs: Iterable[Outgoing], offsets: Mapping[Partition, int], group_metadata: object
     ) -> None:
         positions = {TopicPartition(*p): OffsetAndMetadata(offset) for p, offset in offsets.items()}
         self._producer.begin_transaction()
         self._deliver(outputs)
-        bounded(self._producer.send_offsets_to_transaction, positions, membership)
-        bounded(self._producer.commit_transaction)
+        with_timeout(self._producer.send_offsets_to_transaction, positions, group_metadata)
+        with_timeout(self._producer.commit_transaction)
 
     def close(self) -> None:
         close_quietly(self._producer.close, timeout=0)

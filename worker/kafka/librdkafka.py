@@ -12,9 +12,15 @@ from typing import Any
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
 
 from worker.kafka import base
-from worker.kafka.base import TIMEOUT_SECONDS, KafkaFailureError, Outgoing, Partition, Run
-from worker.kafka.bounds import NoAnswerError, bounded, close_quietly
+from worker.kafka.base import (
+    TIMEOUT_SECONDS,
+    ConsumerRecords,
+    KafkaFailureError,
+    Outgoing,
+    Partition,
+)
 from worker.kafka.properties import Properties
+from worker.kafka.timeouts import NoAnswerError, close_quietly, with_timeout
 from worker.mapping import map_past_failures
 
 _CONSUMER_ONLY = ("session.timeout.ms", "heartbeat.interval.ms", "max.poll.interval.ms")
@@ -42,7 +48,7 @@ def _config(properties: Properties, without: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _run(messages: list[Any]) -> Run:
+def _columns(messages: list[Any]) -> ConsumerRecords:
     def column(accessor: Any) -> list[Any]:
         return list(map(accessor, messages))
 
@@ -50,7 +56,7 @@ def _run(messages: list[Any]) -> Run:
     headers, _ = map_past_failures(
         Message.headers, messages, (SystemError, UnicodeDecodeError), None
     )
-    return Run(
+    return ConsumerRecords(
         Partition(messages[0].topic(), messages[0].partition()),
         column(Message.offset),
         list(map(itemgetter(1), map(Message.timestamp, messages))),
@@ -99,7 +105,7 @@ class LibrdkafkaConsumer(base.Consumer):
         self.reassigned([partition])
 
     @_failures()
-    def poll(self, limit: int, seconds: float) -> list[Run]:
+    def poll(self, limit: int, seconds: float) -> list[ConsumerRecords]:
         # consume() would wait for all `limit` messages, so it only collects what has arrived.
         first = self._consumer.poll(seconds)
         if first is None:
@@ -107,23 +113,25 @@ class LibrdkafkaConsumer(base.Consumer):
         messages = [first, *self._consumer.consume(limit - 1, 0)]
         if error := next(filter(None, map(Message.error, messages)), None):
             raise KafkaException(error)
-        runs, start = [], 0
+        polled, start = [], 0
         sources = zip(map(Message.partition, messages), map(Message.topic, messages), strict=True)
         for _, alike in groupby(sources):
             end = start + len(list(alike))
-            runs.append(_run(messages[start:end]))
+            polled.append(_columns(messages[start:end]))
             start = end
-        return runs
+        return polled
 
     @_failures()
-    def membership(self) -> object:
+    def group_metadata(self) -> object:
         return self._consumer.consumer_group_metadata()
 
     @_failures()
     def committed(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
         wanted = [TopicPartition(*partition) for partition in partitions]
         offsets = {}
-        for found in bounded(self._consumer.committed, wanted, TIMEOUT_SECONDS) if wanted else ():
+        for found in (
+            with_timeout(self._consumer.committed, wanted, TIMEOUT_SECONDS) if wanted else ()
+        ):
             if found.error:
                 raise KafkaException(found.error)
             if found.offset >= 0:
@@ -218,7 +226,7 @@ class LibrdkafkaProducer(base.Producer):
 
     @_failures()
     def commit(
-        self, outputs: Iterable[Outgoing], offsets: Mapping[Partition, int], membership: object
+        self, outputs: Iterable[Outgoing], offsets: Mapping[Partition, int], group_metadata: object
     ) -> None:
         positions = [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
         self._producer.begin_transaction()
@@ -226,7 +234,7 @@ class LibrdkafkaProducer(base.Producer):
             # No delivery reports: librdkafka refuses to commit after a failed send.
             self._produce(messages, None)
         self._flush()
-        self._transact(self._producer.send_offsets_to_transaction, positions, membership)
+        self._transact(self._producer.send_offsets_to_transaction, positions, group_metadata)
         self._transact(self._producer.commit_transaction)
 
     def close(self) -> None:
@@ -237,7 +245,7 @@ class LibrdkafkaProducer(base.Producer):
     def _transact(self, step: Callable[..., object], *arguments: Any) -> None:
         """After a broker restart a step can outlast its timeout for ever: librdkafka issue 5456."""
         try:
-            bounded(step, *arguments, TIMEOUT_SECONDS)
+            with_timeout(step, *arguments, TIMEOUT_SECONDS)
         except NoAnswerError:
             self._is_stuck = True
             raise

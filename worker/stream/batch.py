@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 import numpy as np
 
 from worker.journal.records import Labelled, Source
-from worker.kafka.base import Partition, Run
+from worker.kafka.base import ConsumerRecords, Partition
 from worker.messages.rows import Rows
 
 T = TypeVar("T")
@@ -26,19 +26,19 @@ class Batch:
 
     def __init__(
         self,
-        runs: Sequence[Run],
+        polled: Sequence[ConsumerRecords],
         next_offsets: Mapping[Partition, int],
         topic_ids: Mapping[str, bytes],
-        membership: object,
+        group_metadata: object,
     ) -> None:
         self.next_offsets = next_offsets
-        self.membership = membership
-        self.keys = list(chain.from_iterable(run.keys for run in runs))
-        self.values = list(chain.from_iterable(run.values for run in runs))
-        self.headers = list(chain.from_iterable(run.headers for run in runs))
-        self.times = np.fromiter(chain.from_iterable(run.times for run in runs), np.int64)
+        self.group_metadata = group_metadata
+        self.keys = list(chain.from_iterable(records.keys for records in polled))
+        self.values = list(chain.from_iterable(records.values for records in polled))
+        self.headers = list(chain.from_iterable(records.headers for records in polled))
+        self.times = np.fromiter(chain.from_iterable(records.times for records in polled), np.int64)
         self.has_headers = any(self.headers)
-        self._runs = runs
+        self._polled = polled
         self._topic_ids = topic_ids
 
     def __len__(self) -> int:
@@ -48,19 +48,19 @@ class Batch:
     def sources(self) -> list[str]:
         """TOPIC/PARTITION/OFFSET for each message."""
         sources: list[str] = []
-        for run in self._runs:
-            prefix = f"{run.partition}/"
-            sources += [f"{prefix}{offset}" for offset in run.offsets]
+        for records in self._polled:
+            prefix = f"{records.partition}/"
+            sources += [f"{prefix}{offset}" for offset in records.offsets]
         return sources
 
     def labelled(self, rows: Rows) -> Labelled:
         """These rows as a journal record: by time, but never out of order within a partition."""
-        runs, positions = self._runs, np.array(rows.positions)
-        lengths = [len(run.offsets) for run in runs]
-        offsets = np.fromiter(chain.from_iterable(run.offsets for run in runs), np.int64)
+        polled, positions = self._polled, np.array(rows.positions)
+        lengths = [len(records.offsets) for records in polled]
+        offsets = np.fromiter(chain.from_iterable(records.offsets for records in polled), np.int64)
         record = Labelled(
-            [Source(topic, self._topic_ids[topic], number) for (topic, number), *_ in runs],
-            np.repeat(np.arange(len(runs)), lengths)[positions].tolist(),
+            [Source(topic, self._topic_ids[topic], number) for (topic, number), *_ in polled],
+            np.repeat(np.arange(len(polled)), lengths)[positions].tolist(),
             offsets[positions].tolist(),
             self.times[positions].tolist(),
             rows.ids,
@@ -68,6 +68,6 @@ class Batch:
             cast("list[str]", rows.labels),
             rows.groups,
         )
-        by_run = np.split(self.times, np.cumsum(lengths)[:-1])
-        clocks = np.concatenate([np.maximum.accumulate(times) for times in by_run])
-        return record.take(np.argsort(clocks[positions], kind="stable").tolist())
+        by_partition = np.split(self.times, np.cumsum(lengths)[:-1])
+        watermarks = np.concatenate([np.maximum.accumulate(times) for times in by_partition])
+        return record.take(np.argsort(watermarks[positions], kind="stable").tolist())

@@ -20,7 +20,7 @@ _FIRST_BATCH_MESSAGES = 1000
 _WAITING_MESSAGES = 50_000
 _WAITING_BYTES = 4 * BATCH_BYTES
 _POLL_SECONDS = 0.25
-_IDLE_SURVEY_SECONDS = 1.0
+_IDLE_MEASURE_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 class Intake:
     """Hands on a message only when no assigned partition can still hold an older one.
 
-    Clients fetch a backlog in large pieces, partition by partition, which would let tweets run
+    Clients fetch a backlog in large pieces, partition by partition, which would let tweets records
     ahead of the labels that were sent before them.
     """
 
@@ -48,10 +48,10 @@ class Intake:
         self._journal = journal
         self._on_expired = on_expired
         self._buffers: dict[Partition, PartitionBuffer] = {}
-        self._membership: object = None
+        self._group_metadata: object = None
         self._rebalances = 0
         self._rebalanced = time.monotonic()
-        self._surveyed = 0.0
+        self._ends_measured = 0.0
         self._has_more = False
         self._limit = _FIRST_BATCH_MESSAGES
 
@@ -64,12 +64,14 @@ class Intake:
             self.keep_alive()
         else:
             self._fetch(BATCH_MESSAGES, 0.02 if self._waiting() else _POLL_SECONDS)
-        if self._waiting() or time.monotonic() - self._surveyed > _IDLE_SURVEY_SECONDS:
-            self._survey()
-        runs = [buffer.take(count) for buffer, count in self._due() if count]
+        if self._waiting() or time.monotonic() - self._ends_measured > _IDLE_MEASURE_SECONDS:
+            self._measure_ends()
+        polled = [buffer.take(count) for buffer, count in self._due() if count]
         self._throttle()
-        offsets = {run.partition: self._buffers[run.partition].next_offset for run in runs}
-        return Batch(runs, offsets, self._topic_ids, self._membership)
+        offsets = {
+            records.partition: self._buffers[records.partition].next_offset for records in polled
+        }
+        return Batch(polled, offsets, self._topic_ids, self._group_metadata)
 
     def pace(self, batch: Batch, seconds: float) -> None:
         """Size the next batch by how long this one took."""
@@ -81,25 +83,27 @@ class Intake:
         self._fetch(1, 0)
 
     def still_owns(self, batch: Batch) -> bool:
-        return batch.membership is self._membership
+        return batch.group_metadata is self._group_metadata
 
     def _waiting(self) -> int:
         return sum(map(len, self._buffers.values()))
 
     def _fetch(self, limit: int, seconds: float) -> None:
-        runs = self._consumer.poll(limit, seconds)
+        polled = self._consumer.poll(limit, seconds)
         if self._rebalances != self._consumer.rebalances:
             self._start_over()
             return
         if self._consumer.assignment is None:
             self._require_timely_join()
-        for run in runs:
-            buffer = self._buffers[run.partition]
-            if run.offsets[0] < buffer.position:
-                raise KafkaFailureError(f"the offsets of {run.partition} went backwards")
-            if run.offsets[0] > buffer.position:
-                self._report_expired(buffer, self._cluster.starts([run.partition])[run.partition])
-            buffer.add(run)
+        for records in polled:
+            buffer = self._buffers[records.partition]
+            if records.offsets[0] < buffer.position:
+                raise KafkaFailureError(f"the offsets of {records.partition} went backwards")
+            if records.offsets[0] > buffer.position:
+                self._report_expired(
+                    buffer, self._cluster.starts([records.partition])[records.partition]
+                )
+            buffer.add(records)
 
     def _require_timely_join(self) -> None:
         """A client that has lost track of its join goes on polling as if the input were idle."""
@@ -110,11 +114,11 @@ class Intake:
     def _start_over(self) -> None:
         """After a rebalance, drop all that was fetched and resume from the committed offsets."""
         self._rebalances, self._rebalanced = self._consumer.rebalances, time.monotonic()
-        self._buffers, self._membership, self._has_more = {}, None, False
+        self._buffers, self._group_metadata, self._has_more = {}, None, False
         if (partitions := self._consumer.assignment) is None:
             return
         log.info("Assigned %s", ", ".join(map(str, partitions)) or "no partitions")
-        self._membership = self._consumer.membership()
+        self._group_metadata = self._consumer.group_metadata()
         committed = self._consumer.committed(partitions)
         starts, ends = self._cluster.starts(partitions), self._cluster.ends(partitions)
         for partition, start in starts.items():
@@ -134,15 +138,15 @@ class Intake:
             log.error("%d offsets of %s expired before they were read", count, buffer.partition)
             self._on_expired(count)
 
-    def _survey(self) -> None:
+    def _measure_ends(self) -> None:
         """Measure the ends, and check that what was fetched came from the topics we know."""
         found = self._cluster.topics(self._topic_ids)
         for name, identity in self._topic_ids.items():
             if name not in found or found[name].id != identity:
                 raise KafkaFailureError(f"the topic {name} was deleted or recreated")
         ends = self._cluster.ends([self._journal, *self._buffers])
-        self.journal_end, self._surveyed = ends[self._journal], time.monotonic()
-        newest = max((buffer.clock for buffer in self._buffers.values()), default=-1)
+        self.journal_end, self._ends_measured = ends[self._journal], time.monotonic()
+        newest = max((buffer.watermark for buffer in self._buffers.values()), default=-1)
         for partition, buffer in self._buffers.items():
             if buffer.position < ends[partition] and not buffer.paused:
                 # Transaction markers and aborted messages take offsets but are never delivered.
@@ -153,15 +157,15 @@ class Intake:
             buffer.observe_end(ends[partition], newest)
 
     def _due(self) -> list[tuple[PartitionBuffer, int]]:
-        """How many messages each buffer hands on: the oldest, up to the slowest buffer's clock."""
+        """How many messages each buffer hands on: the oldest, up to the lowest watermark."""
         buffers = [buffer for buffer in self._buffers.values() if len(buffer)]
         self._has_more = False
         if not buffers:
             return []
-        clocks = np.concatenate([buffer.clocks for buffer in buffers])
-        order = np.argsort(clocks, kind="stable")
-        slowest = [buffer.clock for buffer in self._buffers.values() if buffer.holds_back]
-        due = int(np.count_nonzero(clocks <= min(slowest))) if slowest else len(clocks)
+        watermarks = np.concatenate([buffer.watermarks for buffer in buffers])
+        order = np.argsort(watermarks, kind="stable")
+        slowest = [buffer.watermark for buffer in self._buffers.values() if buffer.holds_back]
+        due = int(np.count_nonzero(watermarks <= min(slowest))) if slowest else len(watermarks)
         sizes = np.concatenate([buffer.sizes for buffer in buffers])[order[: min(due, self._limit)]]
         count = min(len(sizes), int(np.searchsorted(np.cumsum(sizes), BATCH_BYTES)) + 1)
         self._has_more = count < due

@@ -58,7 +58,7 @@ class Outlet:
             if result.failures:
                 yield self._letters(batch, sorted(result.failures, key=attrgetter("position")))
 
-        self._producer.commit(outputs(), batch.next_offsets, batch.membership)
+        self._producer.commit(outputs(), batch.next_offsets, batch.group_metadata)
         return result
 
     def _messages(

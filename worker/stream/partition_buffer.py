@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from worker.kafka.base import Partition, Run
+from worker.kafka.base import ConsumerRecords, Partition
 
 # A partition that stops moving must not hold the others back for long.
 _PATIENCE_SECONDS = 5.0
@@ -18,16 +18,16 @@ class PartitionBuffer:
         """The next offset to fetch."""
         self.end = position
         self.paused = False
-        self.clock = -1
+        self.watermark = -1
         """No message still to be fetched is taken to be older than this."""
-        self.clocks = np.zeros(0, np.int64)
-        """The clock at each waiting message. Unlike producers' times, it never falls."""
+        self.watermarks = np.zeros(0, np.int64)
+        """The watermark at each waiting message. Unlike producers' times, it never falls."""
         self.sizes = np.zeros(0, np.int64)
-        self._columns: list[list[Any]] = [[] for _ in Run._fields[1:]]
+        self._columns: list[list[Any]] = [[] for _ in ConsumerRecords._fields[1:]]
         self._moved = time.monotonic()
 
     def __len__(self) -> int:
-        return len(self.clocks)
+        return len(self.watermarks)
 
     @property
     def lag(self) -> int:
@@ -44,29 +44,31 @@ class PartitionBuffer:
         """Whether older messages than other buffers hold may still come from here."""
         return self.position < self.end and time.monotonic() - self._moved < _PATIENCE_SECONDS
 
-    def add(self, run: Run) -> None:
-        for column, values in zip(self._columns, run[1:], strict=True):
+    def add(self, records: ConsumerRecords) -> None:
+        for column, values in zip(self._columns, records[1:], strict=True):
             column += values
         # One message from the future must not make all that follow it look new.
-        times = np.clip(np.array(run.times), self.clock, max(self.clock, int(time.time() * 1000)))
-        self.clocks = np.concatenate([self.clocks, np.maximum.accumulate(times)])
-        sizes = map(len, [value or b"" for value in run.values])
-        self.sizes = np.concatenate([self.sizes, np.fromiter(sizes, np.int64, len(run.values))])
-        self.clock = int(self.clocks[-1])
-        self.position = run.offsets[-1] + 1
+        times = np.clip(
+            np.array(records.times), self.watermark, max(self.watermark, int(time.time() * 1000))
+        )
+        self.watermarks = np.concatenate([self.watermarks, np.maximum.accumulate(times)])
+        sizes = map(len, [value or b"" for value in records.values])
+        self.sizes = np.concatenate([self.sizes, np.fromiter(sizes, np.int64, len(records.values))])
+        self.watermark = int(self.watermarks[-1])
+        self.position = records.offsets[-1] + 1
         self._moved = time.monotonic()
 
     def observe_end(self, end: int, newest: int) -> None:
-        """`newest` is the latest clock in any buffer, all fetched before `end` was measured."""
+        """`newest` is the latest watermark in any buffer, all fetched before `end` was measured."""
         if self.position >= self.end or self.paused:
             self._moved = time.monotonic()
         self.end = end
         if self.position >= end:
-            self.clock = max(self.clock, newest)
+            self.watermark = max(self.watermark, newest)
 
-    def take(self, count: int) -> Run:
-        run = Run(self.partition, *(column[:count] for column in self._columns))
+    def take(self, count: int) -> ConsumerRecords:
+        records = ConsumerRecords(self.partition, *(column[:count] for column in self._columns))
         for column in self._columns:
             del column[:count]
-        self.clocks, self.sizes = self.clocks[count:], self.sizes[count:]
-        return run
+        self.watermarks, self.sizes = self.watermarks[count:], self.sizes[count:]
+        return records

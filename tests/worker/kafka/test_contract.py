@@ -13,7 +13,8 @@ from confluent_kafka import Consumer, KafkaException, Producer, murmur2
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 
 from tests.support import wait_until
-from worker.kafka import bounds, kafka_python, librdkafka
+from worker.kafka import kafka_python, librdkafka
+from worker.kafka import timeouts as time_limits
 from worker.kafka.base import KafkaFailureError, Outgoing, Partition
 from worker.kafka.cluster import Cluster
 from worker.options import Connection
@@ -60,7 +61,7 @@ def kafka(pipeline, client, tmp_path, timeouts):
 @contextmanager
 def short_timeouts():
     with pytest.MonkeyPatch.context() as patch:
-        for module in (kafka_python, librdkafka, bounds, intake):
+        for module in (kafka_python, librdkafka, time_limits, intake):
             patch.setattr(module, "TIMEOUT_SECONDS", 2)
         patch.setattr(kafka_python, "_TIMEOUT_MS", 2000)
         yield
@@ -172,7 +173,7 @@ def test_outside_a_group_an_offset_out_of_range_is_a_failure(kafka, pipeline):
 def test_outputs_and_offsets_commit_together(kafka, pipeline):
     reader = joined(kafka.member())
     writer = kafka.writer(pipeline.group)
-    writer.commit(output(pipeline, b"a", b"b"), {kafka.partition: 2}, reader.membership())
+    writer.commit(output(pipeline, b"a", b"b"), {kafka.partition: 2}, reader.group_metadata())
     assert reader.committed([kafka.partition]) == {kafka.partition: 2}
     assert [message.value() for message in pipeline.wait_for(pipeline.output, 2)] == [b"a", b"b"]
 
@@ -180,11 +181,11 @@ def test_outputs_and_offsets_commit_together(kafka, pipeline):
 @pytest.mark.parametrize("timeouts", ["session.timeout.ms=2000\nmax.poll.interval.ms=2000"])
 def test_a_member_evicted_for_a_slow_poll_cannot_commit(kafka, pipeline):
     reader, writer = joined(kafka.member()), kafka.writer(pipeline.group)
-    polled_under = reader.membership()
+    polled_under = reader.group_metadata()
     wait_until(lambda: not members(pipeline))
-    for membership in (lambda: polled_under, reader.membership):
+    for group_metadata in (lambda: polled_under, reader.group_metadata):
         with pytest.raises(KafkaFailureError):
-            writer.commit(output(pipeline, b"zombie"), {kafka.partition: 1}, membership())
+            writer.commit(output(pipeline, b"zombie"), {kafka.partition: 1}, group_metadata())
         writer = kafka.writer(pipeline.group)
     assert pipeline.read(pipeline.output, "read_uncommitted")
     assert pipeline.read(pipeline.output) == []
@@ -192,7 +193,7 @@ def test_a_member_evicted_for_a_slow_poll_cannot_commit(kafka, pipeline):
 
 def test_a_batch_from_before_a_rebalance_cannot_commit(kafka, pipeline):
     first = joined(kafka.member())
-    polled_under, rebalances = first.membership(), first.rebalances
+    polled_under, rebalances = first.group_metadata(), first.rebalances
     second, has_rebalanced = kafka.member(), threading.Event()
     # A join may take several rounds, through which both members must poll, as two workers do.
     with ThreadPoolExecutor() as pool:
@@ -210,10 +211,14 @@ def test_a_refused_send_fails_the_transaction_and_its_offsets_stay_out(kafka, pi
     reader = joined(kafka.member())
     too_large = [*output(pipeline, b"lost"), Outgoing(small, [None], [b"x" * 5000])]
     with pytest.raises(KafkaFailureError):
-        kafka.writer(pipeline.group).commit(too_large, {kafka.partition: 9}, reader.membership())
+        kafka.writer(pipeline.group).commit(
+            too_large, {kafka.partition: 9}, reader.group_metadata()
+        )
     other = Partition(pipeline.output, 0)
     reader.poll(1, 0)
-    kafka.writer(pipeline.group).commit(output(pipeline, b"next"), {other: 1}, reader.membership())
+    kafka.writer(pipeline.group).commit(
+        output(pipeline, b"next"), {other: 1}, reader.group_metadata()
+    )
     assert reader.committed([kafka.partition, other]) == {other: 1}
     assert [message.value() for message in pipeline.wait_for(pipeline.output, 1)] == [b"next"]
 
@@ -256,12 +261,12 @@ def test_no_client_creates_a_topic_by_accident(kafka, pipeline):
 @pytest.mark.parametrize("timeouts", ["transaction.timeout.ms=4000"])
 @pytest.mark.parametrize("payloads", [(), (b"expires",)], ids=["offsets", "send"])
 def test_a_commit_to_a_frozen_broker_fails_in_time(kafka, pipeline, broker, payloads):
-    membership, writer = joined(kafka.member()).membership(), kafka.writer(pipeline.group)
-    writer.commit(output(pipeline, b"first"), {kafka.partition: 1}, membership)
+    group_metadata, writer = joined(kafka.member()).group_metadata(), kafka.writer(pipeline.group)
+    writer.commit(output(pipeline, b"first"), {kafka.partition: 1}, group_metadata)
     broker.process.send_signal(signal.SIGSTOP)
     try:
         with short_timeouts(), pytest.raises(KafkaFailureError):
-            writer.commit(output(pipeline, *payloads), {kafka.partition: 2}, membership)
+            writer.commit(output(pipeline, *payloads), {kafka.partition: 2}, group_metadata)
     finally:
         broker.process.send_signal(signal.SIGCONT)
     kafka.writer(pipeline.group)
@@ -280,14 +285,16 @@ def test_a_step_that_ignores_its_timeout_is_left_behind_and_fenced(kafka, pipeli
             except KafkaException as error:
                 late_outcome.set_exception(error)
 
-    membership = joined(kafka.member()).membership()
+    group_metadata = joined(kafka.member()).group_metadata()
     with monkeypatch.context() as patch:
         patch.setattr(librdkafka, "Producer", Hanging)
         stuck = kafka.writer(pipeline.group)
     with short_timeouts(), pytest.raises(KafkaFailureError, match="no answer"):
-        stuck.commit(output(pipeline, b"aborted"), {kafka.partition: 9}, membership)
+        stuck.commit(output(pipeline, b"aborted"), {kafka.partition: 9}, group_metadata)
     stuck.close()
-    kafka.writer(pipeline.group).commit(output(pipeline, b"kept"), {kafka.partition: 1}, membership)
+    kafka.writer(pipeline.group).commit(
+        output(pipeline, b"kept"), {kafka.partition: 1}, group_metadata
+    )
     released.set()
     assert "fenced" in str(late_outcome.exception(30))
     assert [each.value() for each in pipeline.wait_for(pipeline.output, 1)] == [b"kept"]

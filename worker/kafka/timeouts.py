@@ -18,7 +18,7 @@ class NoAnswerError(KafkaFailureError):
     """The call is still running, on a thread of its own."""
 
 
-def bounded(call: Callable[..., T], *arguments: Any, **keywords: Any) -> T:
+def with_timeout(call: Callable[..., T], *arguments: Any, **keywords: Any) -> T:
     """Wait for the call from outside. One that hangs is left behind, with its client."""
     outcome = _start(call, arguments, keywords)
     if not wait([outcome], TIMEOUT_SECONDS).done:
