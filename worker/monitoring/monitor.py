@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import NDArray
 
+from model_store.counters import Counters
 from model_store.data import Predictions
 from model_store.explain import Explanation, explain
 from model_store.model import Model
@@ -43,30 +44,9 @@ class Activity:
 
 
 @dataclass(frozen=True)
-class ModelReading:
-    version: int
+class ModelReading(Counters):
     preset: str
-    vocabulary: int
-    features_seen: int
-    pruned_features: int
-    repeats: int
-    corrections: int
-    rejections: int
     report: LiveScores
-
-    @classmethod
-    def of(cls, model: Model) -> "ModelReading":
-        return cls(
-            model.version,
-            model.settings.preset,
-            model.vocabulary_size,
-            model.features_seen,
-            model.pruned_features,
-            model.repeats,
-            model.corrections,
-            model.rejections,
-            LiveScores(model.scoreboard, model.classes),
-        )
 
 
 @dataclass(frozen=True)
@@ -175,8 +155,10 @@ class Monitor:
         # Before the model: a worker that turns ready in between must not vouch for an older one.
         ready = self.ready
         with self._model_lock:
-            model = self._model()
-            model_reading = None if model is None else ModelReading.of(model)
+            model_reading = None
+            if model := self._model():
+                report = LiveScores(model.scoreboard, model.classes)
+                model_reading = ModelReading.of(model, preset=model.settings.preset, report=report)
         with self._lock:
             activity, pulses = copy.deepcopy(self._activity), list(self._pulses)
         return Reading(self.alive, ready, model_reading, activity, pulses)

@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from model_store.counters import Counters
 from model_store.explain import telling_words
 from model_store.snapshots.store import Store, load
 
@@ -18,16 +19,9 @@ class KeptSnapshot:
 
 
 @dataclass(frozen=True)
-class Inspection:
-    version: int
+class Inspection(Counters):
     classes: list[str]
-    features_seen: int
-    vocabulary: int
     digest: str
-    pruned_features: int
-    corrections: int
-    repeats: int
-    rejections: int
     from_journal: bool
     settings: dict[str, Any]
     telling_words: dict[str, list[str]]
@@ -37,16 +31,10 @@ class Inspection:
 def inspect_store(store: Path, words: int) -> Inspection:
     snapshot = load(store)
     model = snapshot.model
-    return Inspection(
-        version=model.version,
+    return Inspection.of(
+        model,
         classes=list(model.classes),
-        features_seen=model.features_seen,
-        vocabulary=model.vocabulary_size,
         digest=model.digest(),
-        pruned_features=model.pruned_features,
-        corrections=model.corrections,
-        repeats=model.repeats,
-        rejections=model.rejections,
         from_journal=snapshot.origin is not None,
         settings=model.settings.as_dict(),
         telling_words=telling_words(model, words),
