@@ -1,7 +1,7 @@
 """Plays rows into the input topic as a live stream brings them: most with a label, some without."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import replace
 from itertools import repeat
@@ -31,15 +31,6 @@ def feed(
     producer: Producer, topic: str, batches: Iterable[Rows], rate: float, stopping: threading.Event
 ) -> None:
     """Send until the rows run out or `stopping` is set, then close the producer."""
-    step = max(1, int(rate / 10))
-
-    def slices() -> Iterator[tuple[Sequence[str | None], Sequence[bytes]]]:
-        for rows in batches:
-            values = encode_messages(held_out(rows), labelled=True)
-            for start in range(0, len(rows), step):
-                if stopping.is_set():
-                    return
-                yield rows.ids[start : start + step], values[start : start + step]
-
+    messages = ((rows.ids, encode_messages(held_out(rows), labelled=True)) for rows in batches)
     with closing(producer):
-        send_paced(producer, topic, slices(), rate)
+        send_paced(producer, topic, messages, rate, stopping)

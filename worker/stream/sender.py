@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from threading import Event
 
 from model_store.errors import TallybirdError
 from worker.kafka.base import Outgoing, Producer
@@ -11,12 +12,19 @@ Batches = Iterable[tuple[Sequence[str | None], Sequence[bytes]]]
 _SLICES_A_SECOND = 50
 
 
-def send_paced(producer: Producer, topic: str, batches: Batches, rate: float | None) -> int:
+def send_paced(
+    producer: Producer,
+    topic: str,
+    batches: Batches,
+    rate: float | None,
+    stopping: Event | None = None,
+) -> int:
     """Send batches of ids and values, keyed by id, at most `rate` a second; return the count."""
-    sent, due = 0, 0.0
+    sent, due, stopping = 0, 0.0, stopping or Event()
     try:
         for messages in _slices(topic, batches, rate):
-            time.sleep(max(0, due - time.monotonic()))
+            if stopping.wait(max(0, due - time.monotonic())):
+                break
             producer.send(messages)
             sent += len(messages.values)
             if rate:
