@@ -55,7 +55,7 @@ def log_likelihood(counts: Counts, denominators: Doubles, settings: Settings) ->
     return table
 
 
-class _Workspace(NamedTuple):
+class _TextbookWorkspace(NamedTuple):
     by_class: Doubles
     known: Rows
 
@@ -84,8 +84,8 @@ def _learn(
 
 
 @step
-def _workspace(tally: Tally, rows: Rows) -> _Workspace:
-    return _Workspace(np.empty((3, tally.counts.shape[1])), np.empty(len(rows), np.uint32))
+def _workspace(tally: Tally, rows: Rows) -> _TextbookWorkspace:
+    return _TextbookWorkspace(np.empty((3, tally.counts.shape[1])), np.empty(len(rows), np.uint32))
 
 
 @step
@@ -98,7 +98,9 @@ def _prepare(tally: Tally, alpha: float, by_class: Doubles) -> None:
 
 
 @step
-def _score(tally: Tally, alpha: float, rows: Rows, work: _Workspace, scores: Doubles) -> None:
+def _score(
+    tally: Tally, alpha: float, rows: Rows, work: _TextbookWorkspace, scores: Doubles
+) -> None:
     counts, (by_class, known) = tally.counts, work
     words = 0
     for at in range(len(rows)):
