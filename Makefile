@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint faults bench constraints
+.PHONY: demo quick test lint faults bench constraints
 
 demo: .venv/for-demo  ## FILES="a.csv b.csv" plays your files; OPTIONS="--seconds 20" are passed on
 	@$(BIN)/tallybird demo $(FILES) $(OPTIONS)
+
+quick: lint  ## The tests that need no broker, browser or public data: about a minute
+	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
 test: lint
 	$(BIN)/pytest --numprocesses 3 --dist loadfile

@@ -3,6 +3,25 @@ import pytest
 from tests.pipeline import CLIENTS, Pipeline
 from worker.local.broker import Broker
 
+SLOW_FIXTURES = {"broker", "browser"}
+SLOW_FILES = (
+    "tests/faults/",
+    "tests/model_store/test_public_data.py",
+    "tests/monitoring/",
+    "tests/test_compose.py",
+    "tests/test_install.py",
+    "tests/worker/demo/test_session.py",
+    "tests/worker/kafka/test_managed.py",
+    "tests/worker/local/",
+)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES & set(item.fixturenames) or item.nodeid.startswith(SLOW_FILES):
+            item.add_marker("slow")
+
 
 @pytest.fixture(scope="session")
 def broker(tmp_path_factory):
