@@ -6,10 +6,18 @@ from typing import Any
 import msgspec
 
 from worker.messages import deserialise, shapes
-from worker.messages.deserialise import Document
+from worker.messages.deserialise import Document, Headers
 from worker.messages.fields import Fields
 from worker.messages.refusals import Code, RefusalError
-from worker.messages.values import as_group, as_id, as_kept, as_label, as_text
+from worker.messages.values import (
+    ANSWER,
+    as_group,
+    as_id,
+    as_kept,
+    as_label,
+    as_text,
+    require_accepted,
+)
 
 MAX_MESSAGE_BYTES = 4 * 2**20
 
@@ -28,10 +36,10 @@ class AnyShape:
         self._admits = admits
         self._bare_text = bare_text
         self._label_field = fields.label_field or "label"
-        paths = (fields.text_field, self._label_field, fields.id_field, *fields.extras)
+        paths = (fields.text_field, self._label_field, fields.id_field, ANSWER, *fields.extras)
         self._parse_outline = msgspec.json.Decoder(shapes.outline(filter(None, paths))).decode
 
-    def read(self, value: bytes | None) -> Post | None:
+    def read(self, value: bytes | None, headers: Headers | None = None) -> Post | None:
         """The message's post, or None for a message to skip. Raises only `RefusalError`."""
         if value is None:
             return None
@@ -39,16 +47,16 @@ class AnyShape:
             problem = f"the message has {len(value):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}"
             raise RefusalError(Code.TOO_LARGE, problem)
         try:
-            document = self._parse(value)
+            document = self._parse(value, headers)
             return None if document is None else self._find_post(document)
         except RecursionError:
             raise RefusalError(Code.TOO_DEEP, "the message is nested too deeply") from None
 
-    def _parse(self, value: bytes) -> Document | None:
+    def _parse(self, value: bytes, headers: Headers | None) -> Document | None:
         try:
             document: Document | str | None = self._parse_outline(value)
         except ValueError:
-            document = deserialise.parse(value)
+            document = deserialise.parse(value, headers)
         if not isinstance(document, str):
             return document
         if not self._bare_text:
@@ -62,7 +70,7 @@ class AnyShape:
         layer: Document | None = message
         while layer is not None:
             layers.append(layer)
-            text = shapes.at_path(layer, path) if path else shapes.text_of(layer, message)
+            text = shapes.text_of(layer, message, path)
             if text is not None:
                 return self._post(text, layers + shapes.envelopes_on(path or "", layer))
             layer = shapes.unwrap(layer)
@@ -77,10 +85,12 @@ class AnyShape:
             post_id = _first(layers, fields.id_field)
         elif (post_id := shapes.id_of(layers[-1])) is None:
             post_id = _first(layers, "id")
+        label = as_label(_first(layers, self._label_field), self._admits)
+        require_accepted(label, _first(layers, ANSWER))
         return Post(
             as_id(post_id),
             as_text(text),
-            as_label(_first(layers, self._label_field), self._admits),
+            label,
             as_group(_first(layers, fields.slice_by)) if fields.slice_by else None,
             as_kept({path: _first(layers, path) for path in fields.keep}) if fields.keep else None,
         )

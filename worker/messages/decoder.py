@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from worker.messages.any_shape import AnyShape, Post
+from worker.messages.deserialise import Headers
 from worker.messages.fields import Fields
 from worker.messages.flat_shape import FlatShape
 from worker.messages.refusals import Failure, RefusalError
@@ -41,7 +42,9 @@ class Decoder:
         self._flat = FlatShape(fields)
         self._any = AnyShape(fields, admits, bare_text)
 
-    def decode(self, values: Sequence[bytes | None]) -> Decoded:
+    def decode(
+        self, values: Sequence[bytes | None], headers: Sequence[Headers | None] = ()
+    ) -> Decoded:
         """Never raises. Every string in the result can be encoded as UTF-8."""
         structs, misfits = self._flat.read(values)
         rows, refused = self._flat_rows(structs)
@@ -49,7 +52,7 @@ class Decoder:
         dropped = []
         for position in sorted([*misfits, *refused]):
             try:
-                post = self._any.read(values[position])
+                post = self._any.read(values[position], headers[position] if headers else None)
             except RefusalError as refusal:
                 failures.append(refusal.at(position))
                 post = None

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import msgpack
@@ -9,9 +10,14 @@ import msgpack
 from worker.messages.refusals import Code, RefusalError, kind_of
 
 Document = dict[Any, Any]
+Headers = Sequence[tuple[str, bytes | None]]
+
+SCHEMA_ID_HEADER = "__value_schema_id"
 
 _MSGPACK_MAP = re.compile(rb"[\x80-\x8f]|[\xde\xdf][\x00-\x7f]")
-_REGISTRY_PREFIX = re.compile(rb"\x00.{4}", re.DOTALL)
+# A schema's number, or its GUID.
+_SCHEMA_ID = re.compile(rb"\x00.{4}|\x01.{16}", re.DOTALL)
+_JSON_OBJECT = re.compile(rb'\{\s*+"')
 _BINARY = re.compile("^\ufffd|[\x00-\x08\x0e-\x1a\x1c-\x1f]")
 # What a serialiser writes, rightly or wrongly, as against a tweet that opens with a bracket.
 _SERIALISED = re.compile(
@@ -22,16 +28,25 @@ _SERIALISED = re.compile(
 _FORGIVING_JSON = json.JSONDecoder(strict=False)
 
 
-def parse(value: bytes) -> Document | str | None:
+def parse(value: bytes, headers: Headers | None) -> Document | str | None:
     """The message's object, its bare text, or None if it is empty."""
-    if _MSGPACK_MAP.match(value):
-        return _parse_msgpack(value)
-    if prefix := _REGISTRY_PREFIX.match(value):
-        value = value[prefix.end() :]
-        if not value.startswith(b'{"') and not re.match(rb'\{\s+"', value):
+    if framed := _framed(value, headers):
+        _, value = framed
+        if not _JSON_OBJECT.match(value):
             problem = "the message looks like Avro or Protobuf; send JSON or msgpack"
             raise RefusalError(Code.UNKNOWN_FORMAT, problem)
+    elif _MSGPACK_MAP.match(value):
+        return _parse_msgpack(value)
     return parse_text(value.decode("utf-8-sig", errors="replace"))
+
+
+def _framed(value: bytes, headers: Headers | None) -> tuple[bytes, bytes] | None:
+    """The schema's id and the record, if a registry's serialiser wrote this message."""
+    if header := _SCHEMA_ID.match(dict(headers or ()).get(SCHEMA_ID_HEADER) or b""):
+        # What follows the id, which is Protobuf's message index, would lead the record.
+        return header[0], header.string[header.end() :] + value
+    prefix = _SCHEMA_ID.match(value)
+    return prefix and (prefix[0], value[prefix.end() :])
 
 
 def parse_text(text: str) -> Document | str | None:

@@ -11,8 +11,8 @@ from model_store.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
 from worker.mapping import map_past_failures
 from worker.messages.any_shape import MAX_MESSAGE_BYTES
 from worker.messages.fields import Fields
-from worker.messages.shapes import LONGER_TEXTS
-from worker.messages.values import MAX_KEPT_BYTES
+from worker.messages.shapes import LONGER_TEXTS, MASTODON_KEY, REFERENCES
+from worker.messages.values import ANSWER, MAX_KEPT_BYTES, NOT_ACCEPTED
 
 _FLAT_KEY = re.compile(r'[^."\\\x00-\x1f]+')
 _SAMPLE = 16
@@ -40,11 +40,14 @@ class FlatShape:
         types = dict.fromkeys(
             (self.label_key, *fields.extras), _string(0, longest) | integer | None
         )
+        accepted = msgspec.Meta(pattern=rf"^(?!(?:{'|'.join(NOT_ACCEPTED)})\Z)")
+        types[ANSWER] = Annotated[_string(0, longest), accepted] | integer | None
         types[self.id_key] = _string(1, min(longest, MAX_ID_CHARACTERS)) | integer | None
         types.pop(self.text_key, None)
         # A value under one of these keys marks another shape, so only null fits there.
-        markers = [] if fields.text_field else [*LONGER_TEXTS, "referenced_tweets", "data"]
-        markers += [] if fields.id_field else ["id_str"]
+        markers = [] if fields.text_field else [*LONGER_TEXTS, *REFERENCES, "data", "record"]
+        markers += [MASTODON_KEY] if fields.text_field in (None, "content") else []
+        markers += [] if fields.id_field else ["id_str", "rkey"]
         markers += ["commit"]
         keys = [self.text_key, *types]
         usable = (

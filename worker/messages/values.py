@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -13,6 +13,9 @@ from worker.messages.refusals import Code, RefusalError, kind_of
 MAX_KEPT_BYTES = 500_000
 """Keeps a prediction under the megabyte that a broker accepts by default."""
 MAX_KEPT_DEPTH = 100
+ANSWER = "answer"
+"""Prodigy stores the label that it proposed, and in this field what the annotator said to it."""
+NOT_ACCEPTED = ("reject", "ignore")
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -67,6 +70,11 @@ def as_id(value: object) -> str | None:
 
 def as_label(value: object, admits: Callable[[str], bool] = bool) -> str | None:
     """The label, or None where it is missing or blank."""
+    if isinstance(value, list):
+        labels = list(_choices(value)) if is_annotated(value) else value
+        if any(label != labels[0] for label in labels[1:]):
+            raise RefusalError(Code.BAD_LABEL, "it has several labels; give it one")
+        value = labels[0] if labels else None
     if value is None:
         return None
     if not _is_scalar(value):
@@ -78,6 +86,31 @@ def as_label(value: object, admits: Callable[[str], bool] = bool) -> str | None:
     if label and not admits(label):
         raise RefusalError(Code.UNKNOWN_LABEL, f"the label {label!r} is not among --classes")
     return label or None
+
+
+def is_annotated(value: object) -> bool:
+    """Whether this is the `annotations` of a Label Studio task."""
+    match value:
+        case [{"result": list()}, *_]:
+            return True
+    return False
+
+
+def _choices(annotations: list[Any]) -> Iterator[object]:
+    for annotation in annotations:
+        match annotation:
+            case {"result": list(results)} if not annotation.get("was_cancelled"):
+                for result in results:
+                    match result:
+                        case {"value": {"choices": list(choices)}}:
+                            yield from choices
+                        case {"value": {"rating": rating}}:
+                            yield rating
+
+
+def require_accepted(label: str | None, answer: object) -> None:
+    if answer in NOT_ACCEPTED and label not in (None, answer):
+        raise RefusalError(Code.BAD_LABEL, f"its label was not accepted: the answer is {answer!r}")
 
 
 def as_group(value: object) -> str | None:

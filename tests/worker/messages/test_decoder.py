@@ -16,6 +16,11 @@ from worker.messages.refusals import Code, RefusalError
 from worker.messages.shapes import ENVELOPES, LONGER_TEXTS
 
 GOOD = b'{"id": "g", "text": "good"}'
+STATUS = {
+    "id": "7",
+    "spoiler_text": "",
+    "content": '<p>isn&#39;t &lt;b&gt;<br /><a href="x">#<span>tram</span></a></p><p>yes</p>',
+}
 
 
 def as_bytes(message):
@@ -33,8 +38,9 @@ def outcome(message, **fields):
     return "skipped" if skipped else (rows.ids[1], rows.texts[1], rows.labels[1])
 
 
-def test_every_catalogued_shape_has_its_stated_outcome():
-    for case in map(json.loads, shared("messages.jsonl").read_text().splitlines()):
+@pytest.mark.parametrize("catalogue", ["messages.jsonl", "cases/messages.jsonl"])
+def test_every_catalogued_shape_has_its_stated_outcome(catalogue):
+    for case in map(json.loads, shared(catalogue).read_text().splitlines()):
         if "value_hex" in case:
             result = outcome(bytes.fromhex(case["value_hex"]))
         else:
@@ -71,6 +77,28 @@ def test_every_catalogued_shape_has_its_stated_outcome():
             },
             ("2", "cut no more", None),
         ),
+        (
+            {
+                "text": "RT @x: cu…",
+                "referenced_tweets": [
+                    {"type": "quoted", "id": "0", "text": "another"},
+                    {"type": "retweeted", "id": "1", "text": "cut no more"},
+                ],
+            },
+            (None, "cut no more", None),
+        ),
+        ({"text": "RT a", "referenced_posts": [{"type": "retweeted"}]}, (None, "RT a", None)),
+        (STATUS, ("7", "isn't <b>\n#tram\nyes", None)),
+        ({"event": "update", "payload": json.dumps(STATUS)}, ("7", "isn't <b>\n#tram\nyes", None)),
+        ({"event": "delete", "payload": "7"}, "skipped"),
+        ({"op": "u", "before": {"text": "a"}, "after": {"text": "b"}}, (None, "b", None)),
+        ({"op": "c", "after": '{"text": "from MongoDB"}'}, (None, "from MongoDB", None)),
+        ({"op": "d", "before": {"text": "a", "label": "b"}, "after": None}, "skipped"),
+        ({"text": "a", "label": [1.0]}, (None, "a", "1")),
+        ({"text": "a", "label": [[0, 1, "span"]]}, "bad_label"),
+        ({"text": "a", "label": "b", "answer": "accept"}, (None, "a", "b")),
+        ({"text": "a", "label": "b", "answer": "reject"}, "bad_label"),
+        ({"text": "a", "answer": "reject"}, (None, "a", None)),
         (b'{"text": "two\nlines"}', (None, "two\nlines", None)),
         (b'"Hello," she said', (None, '"Hello," she said', None)),
         (b'"one JSON string"', (None, "one JSON string", None)),
@@ -99,6 +127,17 @@ def test_every_catalogued_shape_has_its_stated_outcome():
 )
 def test_shapes_and_their_outcomes(message, expected):
     assert outcome(message) == expected
+
+
+def test_a_status_loses_its_markup_when_its_field_is_named_too():
+    assert outcome(STATUS, text_field="content") == outcome(STATUS)
+
+
+def test_a_record_whose_schema_id_is_in_a_header_is_never_taken_for_text():
+    header = [("trace", None), ("__value_schema_id", b"\x01" + bytes(16))]
+    avro = b" sixteen letters!"
+    rows, _, [failure] = Decoder(Fields()).decode([avro, GOOD, avro], [header, header, None])
+    assert (failure[:2], rows.texts) == ((0, "unknown_format"), ["good", "sixteen letters!"])
 
 
 def test_the_halves_of_a_cut_message_never_combine():
@@ -171,6 +210,7 @@ KEYS = st.sampled_from(
     [
         *("text", "label", "id", "id_str", "lang", "other", "delete", "commit", "did", "kind"),
         *("referenced_tweets", "includes", "tweets", *ENVELOPES, *LONGER_TEXTS),
+        *("answer", "content", "spoiler_text", "reblog", "op", "event", "rkey", "record"),
     ]
 )
 SCALARS = (
