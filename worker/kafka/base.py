@@ -45,6 +45,13 @@ class Outgoing(NamedTuple):
     times: Sequence[int] | None = None
 
 
+class Commit(NamedTuple):
+    """A group's offset in one partition, and the text that Kafka keeps beside it."""
+
+    offset: int
+    metadata: str
+
+
 class Consumer(ABC):
     """A `read_committed` consumer that never commits by itself.
 
@@ -64,8 +71,12 @@ class Consumer(ABC):
     @abstractmethod
     def subscribe(self, topics: Sequence[str]) -> None: ...
 
+    def assign(self, partition: Partition, offset: int) -> None:
+        self.assign_all({partition: offset})
+
     @abstractmethod
-    def assign(self, partition: Partition, offset: int) -> None: ...
+    def assign_all(self, offsets: Mapping[Partition, int]) -> None:
+        """Read these partitions from these offsets, in place of any others."""
 
     @abstractmethod
     def poll(self, limit: int, seconds: float) -> list[ConsumerRecords]:
@@ -75,8 +86,11 @@ class Consumer(ABC):
     def group_metadata(self) -> object:
         """The group generation, for `Producer.commit` to fence with."""
 
-    @abstractmethod
     def committed(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
+        return {partition: offset for partition, (offset, _) in self.commits(partitions).items()}
+
+    @abstractmethod
+    def commits(self, partitions: Sequence[Partition]) -> dict[Partition, Commit]:
         """The group's offsets, once no transaction on them is open. Omits those with none."""
 
     @abstractmethod
@@ -113,7 +127,11 @@ class Producer(ABC):
 
     @abstractmethod
     def commit(
-        self, outputs: Iterable[Outgoing], offsets: Mapping[Partition, int], group_metadata: object
+        self,
+        outputs: Iterable[Outgoing],
+        offsets: Mapping[Partition, int],
+        group_metadata: object,
+        metadata: Mapping[Partition, str] = {},
     ) -> None:
         """Write outputs and input offsets in one transaction, which may commit and still raise."""
 

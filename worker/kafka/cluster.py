@@ -168,8 +168,22 @@ class Cluster:
         """The position of a `read_committed` consumer that has read everything."""
         return self._offsets(partitions, OffsetSpec.LATEST)
 
+    def high_watermarks(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
+        """The ends, with the messages of transactions that are still open."""
+        return self._offsets(partitions, OffsetSpec.LATEST, "read_uncommitted")
+
+    def offsets_at(self, partitions: Sequence[Partition], time_ms: int) -> dict[Partition, int]:
+        """The first message of this time or later; the end where there is none."""
+        ends, found = self.ends(partitions), self._offsets(partitions, max(0, time_ms))
+        return {each: ends[each] if offset < 0 else offset for each, offset in found.items()}
+
     @failures()
-    def _offsets(self, partitions: Sequence[Partition], spec: OffsetSpec) -> dict[Partition, int]:
+    def _offsets(
+        self,
+        partitions: Sequence[Partition],
+        spec: OffsetSpec | int,
+        isolation: str = "read_committed",
+    ) -> dict[Partition, int]:
         wanted = {TopicPartition(*partition): spec for partition in partitions}
-        found = with_timeout(self._admin.list_partition_offsets, wanted, "read_committed")
+        found = with_timeout(self._admin.list_partition_offsets, wanted, isolation)
         return {Partition(*key): each.offset for key, each in found.items()}

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import repeat
 from operator import attrgetter
 from typing import Any
@@ -91,10 +92,11 @@ class KafkaPythonConsumer(base.Consumer):
         with_timeout(self._consumer.bootstrap, _TIMEOUT_MS, refresh=True)
 
     @failures()
-    def assign(self, partition: Partition, offset: int) -> None:
-        self._consumer.assign([TopicPartition(*partition)])
-        self.reassigned([partition])
-        self.seek(partition, offset)
+    def assign_all(self, offsets: Mapping[Partition, int]) -> None:
+        self._consumer.assign([TopicPartition(*partition) for partition in offsets])
+        self.reassigned(list(offsets))
+        for partition, offset in offsets.items():
+            self.seek(partition, offset)
 
     @failures()
     def poll(self, limit: int, seconds: float) -> list[ConsumerRecords]:
@@ -116,12 +118,13 @@ class KafkaPythonConsumer(base.Consumer):
         return group_metadata
 
     @failures()
-    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
-        offsets = {
-            partition: self._consumer.committed(TopicPartition(*partition), timeout_ms=_TIMEOUT_MS)
+    def commits(self, partitions: Sequence[Partition]) -> dict[Partition, base.Commit]:
+        fetch = partial(self._consumer.committed, metadata=True, timeout_ms=_TIMEOUT_MS)
+        return {
+            partition: base.Commit(found.offset, found.metadata or "")
             for partition in partitions
+            if (found := fetch(TopicPartition(*partition)))
         }
-        return {partition: offset for partition, offset in offsets.items() if offset is not None}
 
     @failures()
     def position(self, partition: Partition) -> int:
@@ -194,9 +197,16 @@ class KafkaPythonProducer(base.Producer):
 
     @failures()
     def commit(
-        self, outputs: Iterable[Outgoing], offsets: Mapping[Partition, int], group_metadata: object
+        self,
+        outputs: Iterable[Outgoing],
+        offsets: Mapping[Partition, int],
+        group_metadata: object,
+        metadata: Mapping[Partition, str] = {},
     ) -> None:
-        positions = {TopicPartition(*p): OffsetAndMetadata(offset) for p, offset in offsets.items()}
+        positions = {
+            TopicPartition(*partition): OffsetAndMetadata(offset, metadata.get(partition, ""))
+            for partition, offset in offsets.items()
+        }
         self._producer.begin_transaction()
         self._deliver(outputs)
         with_timeout(self._producer.send_offsets_to_transaction, positions, group_metadata)

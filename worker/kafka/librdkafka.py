@@ -100,9 +100,9 @@ class LibrdkafkaConsumer(base.Consumer):
         )
 
     @_failures()
-    def assign(self, partition: Partition, offset: int) -> None:
-        self._consumer.assign([TopicPartition(*partition, offset)])
-        self.reassigned([partition])
+    def assign_all(self, offsets: Mapping[Partition, int]) -> None:
+        self._consumer.assign([TopicPartition(*each, offset) for each, offset in offsets.items()])
+        self.reassigned(list(offsets))
 
     @_failures()
     def poll(self, limit: int, seconds: float) -> list[ConsumerRecords]:
@@ -126,7 +126,7 @@ class LibrdkafkaConsumer(base.Consumer):
         return self._consumer.consumer_group_metadata()
 
     @_failures()
-    def committed(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
+    def commits(self, partitions: Sequence[Partition]) -> dict[Partition, base.Commit]:
         wanted = [TopicPartition(*partition) for partition in partitions]
         offsets = {}
         for found in (
@@ -135,7 +135,8 @@ class LibrdkafkaConsumer(base.Consumer):
             if found.error:
                 raise KafkaException(found.error)
             if found.offset >= 0:
-                offsets[Partition(found.topic, found.partition)] = found.offset
+                commit = base.Commit(found.offset, found.metadata or "")
+                offsets[Partition(found.topic, found.partition)] = commit
         return offsets
 
     @_failures()
@@ -226,9 +227,16 @@ class LibrdkafkaProducer(base.Producer):
 
     @_failures()
     def commit(
-        self, outputs: Iterable[Outgoing], offsets: Mapping[Partition, int], group_metadata: object
+        self,
+        outputs: Iterable[Outgoing],
+        offsets: Mapping[Partition, int],
+        group_metadata: object,
+        metadata: Mapping[Partition, str] = {},
     ) -> None:
-        positions = [TopicPartition(*partition, offset) for partition, offset in offsets.items()]
+        positions = [
+            TopicPartition(*partition, offset, metadata.get(partition, ""))
+            for partition, offset in offsets.items()
+        ]
         self._producer.begin_transaction()
         for messages in outputs:
             # No delivery reports: librdkafka refuses to commit after a failed send.
