@@ -2,15 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby, pairwise
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import msgspec
-from msgspec import Meta, Struct, field
+from msgspec import Meta, Struct
 
+from model_store.data import Examples
 from model_store.errors import TallybirdError
 
 # Covers the layout below and the rules of the fold: whatever would make two workers disagree.
-FOLD_VERSION = 1
+FORMAT_VERSION = 2
 _SIGNATURE = msgspec.msgpack.encode(("tallybird", 0, 0))[:-2]
 # About a tenth of a second's work, in characters of text or their equivalent.
 _BATCH_WORK = 6_000_000
@@ -25,9 +26,11 @@ class Source(Struct, frozen=True, array_like=True):
     topic: str
     topic_id: bytes
     partition: int
+    verdicts: bool = False
+    """Verdicts may wait while later labels pass them, so they have a mark of their own."""
 
 
-class Labelled(Struct, tag="examples"):
+class Labelled(Struct, tag="examples", omit_defaults=True):
     """Labelled messages as columns. Offsets rise within each source."""
 
     sources: list[Source]
@@ -38,9 +41,17 @@ class Labelled(Struct, tag="examples"):
     texts: list[str]
     labels: list[str]
     groups: list[str | None] | None = None
+    served: list[str | None] | None = None
+    """The label that went out when the text was classified."""
+    reviews: list[str | None] | None = None
+    """Why a person was asked for the label: "unsure" or "audit"."""
+    vectors: list[bytes | None] | None = None
+    """What the encoder made of the text."""
+    remembered: list[dict[str, str] | None] | None = None
+    """The values of the fields that `--remember` names."""
 
     def __post_init__(self) -> None:
-        if any(len(column) != len(self) for column in self._columns()):
+        if any(len(column) != len(self) for column in self._columns() if column is not None):
             raise ValueError("its columns differ in length")
         if not set(self.source_indexes).issubset(range(len(self.sources))):
             raise ValueError("it names a source that it does not list")
@@ -49,28 +60,47 @@ class Labelled(Struct, tag="examples"):
         return len(self.texts)
 
     def take(self, rows: Sequence[int]) -> Self:
-        columns = (list(map(column.__getitem__, rows)) for column in self._columns())
+        columns = (column and list(map(column.__getitem__, rows)) for column in self._columns())
         return type(self)(self.sources, *columns)
+
+    def for_model(self) -> Examples:
+        return Examples(
+            self.texts,
+            self.labels,
+            self.ids,
+            self.groups,
+            self.times,
+            served=self.served,
+            reviews=self.reviews,
+            vectors=self.vectors,
+        )
 
     @classmethod
     def joined(cls, records: Sequence[Self]) -> Self:
-        """The records must all have groups, or all have none."""
+        """A column that only some of the records have is None in the rows of the others."""
         sources: list[Source] = []
         indexes: list[int] = []
         for record in records:
             indexes += map(len(sources).__add__, record.source_indexes)
             sources += record.sources
-        _, *columns = zip(*(record._columns() for record in records), strict=True)
-        return cls(sources, indexes, *(list(chain.from_iterable(parts)) for parts in columns))
 
-    def _columns(self) -> list[list]:  # type: ignore[type-arg]
-        return [column for column in msgspec.structs.astuple(self)[1:] if column is not None]
+        def join(parts: Sequence[list[Any] | None]) -> Any:
+            if all(part is None for part in parts):
+                return None
+            filled = (part or [None] * len(each) for part, each in zip(parts, records, strict=True))
+            return list(chain.from_iterable(filled))
+
+        _, *columns = zip(*(record._columns() for record in records), strict=True)
+        return cls(sources, indexes, *map(join, columns))
+
+    def _columns(self) -> tuple[Any, ...]:
+        return msgspec.structs.astuple(self)[1:]
 
 
 class Chunk(Struct, tag="chunk"):
     """A piece of a snapshot. It changes nothing until a `Restore` names its blob."""
 
-    blob: str = field(name="parcel")
+    blob: str
     index: int
     data: bytes
 
@@ -88,7 +118,7 @@ class Blob(Struct, frozen=True):
 class Restore(Struct, tag="restore"):
     """Replace the model, and with it the settings and the lexicon."""
 
-    blob: Blob = field(name="parcel")
+    blob: Blob
     provenance: str
     """The UUID of the snapshot's journal or, for a model learned from files, its digest."""
     begins: str | None = None
@@ -112,7 +142,7 @@ _bodies: msgspec.msgpack.Decoder[Record] = msgspec.msgpack.Decoder(Record)
 
 
 def encode(record: Record) -> bytes:
-    return msgspec.msgpack.encode(("tallybird", FOLD_VERSION, record))
+    return msgspec.msgpack.encode(("tallybird", FORMAT_VERSION, record))
 
 
 def decode(value: bytes | None) -> Record | None:
@@ -121,10 +151,12 @@ def decode(value: bytes | None) -> Record | None:
         return None
     try:
         _, version, body = _envelopes.decode(value)
-        if version != FOLD_VERSION:
+        if version == 1:
+            return _from_format_1(body)
+        if version != FORMAT_VERSION:
             raise TallybirdError(
                 f"the journal holds a record of version {version}, and this Tallybird reads "
-                f"version {FOLD_VERSION}; upgrade it"
+                f"up to version {FORMAT_VERSION}; upgrade it"
             )
         return _bodies.decode(body)
     except (ValueError, RecursionError, msgspec.MsgspecError) as error:
@@ -132,6 +164,14 @@ def decode(value: bytes | None) -> Record | None:
             f"the journal holds a damaged record ({error}); put a snapshot in service on a new "
             "--journal with `tallybird restore`"
         ) from error
+
+
+def _from_format_1(body: msgspec.Raw) -> Record:
+    fields = msgspec.msgpack.decode(body, type=dict[str, Any])
+    if "parcel" in fields:
+        fields["blob"] = fields.pop("parcel")
+    record: Record = msgspec.convert(fields, Record)
+    return record
 
 
 def pack(labelled: Labelled, max_bytes: int) -> Iterator[tuple[Labelled, bytes]]:

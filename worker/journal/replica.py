@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.data import Examples, Outcome, Outcomes
+from model_store.data import Outcome, Outcomes
 from model_store.errors import TallybirdError
 from model_store.model import Model
 from model_store.snapshots.format import Capture, capture, decode
@@ -86,8 +86,7 @@ class Replica:
     def _learn(self, new: Labelled) -> Folded:
         with self.lock:
             version = self.model.version
-            examples = Examples(new.texts, new.labels, new.ids, new.groups, new.times)
-            return Folded(new, self.model.learn(examples), version)
+            return Folded(new, self.model.learn(new.for_model()), version)
 
     def _restore(self, journal: Journal, record: Restore) -> None:
         """Whatever can fail comes before the first change, so a retry starts clean."""

@@ -68,7 +68,7 @@ def test_batches_admit_what_their_records_would_one_by_one(kinds):
 
 def test_a_record_is_plain_msgpack():
     name, version, body = msgpack.unpackb(VALID)
-    assert (name, version, body["type"], body["offsets"]) == ("tallybird", 1, "examples", [1, 2])
+    assert (name, version, body["type"], body["offsets"]) == ("tallybird", 2, "examples", [1, 2])
 
 
 def test_packing_keeps_every_example_in_order_within_the_limit():
@@ -111,3 +111,16 @@ def test_ranges_are_versions_or_times(text, expected):
 def test_a_bad_range_is_refused(text):
     with pytest.raises(TallybirdError, match="range"):
         Range.parse(text)
+
+
+def test_optional_columns_reach_the_model_with_their_own_rows():
+    plain, judged = record_of([(0, 1)]), record_of([(1, 1), (1, 2)])
+    judged.served, judged.reviews, judged.vectors = ["a", "b"], [None, "audit"], [b"v", None]
+    judged.remembered = [{"author": "ann"}, None]
+    joined = Labelled.joined([records.decode(records.encode(each)) for each in (plain, judged)])
+    examples = joined.take([2, 0, 1]).for_model()
+    assert examples.served == ["b", None, "a"]
+    assert examples.reviews == ["audit", None, None]
+    assert examples.vectors == [None, None, b"v"]
+    assert examples.groups is None
+    assert joined.remembered == [None, {"author": "ann"}, None]
