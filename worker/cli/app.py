@@ -21,9 +21,9 @@ SECTIONS = {
 
 class App(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        """Let --config and --verbose come before the command as well as after it."""
+        """Let the general options come before the command as well as after it."""
         name = next((word for word in args if word in self.commands), None)
-        if name and args[0].startswith(("--config", "--verbose")):
+        if name and args[0].startswith(("--config", "--verbose", "--log-format")):
             args.insert(0, args.pop(args.index(name)))
         return super().parse_args(ctx, args)
 

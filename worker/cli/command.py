@@ -8,6 +8,7 @@ def send(connection: Connection, rate: float | None) -> None:
 """
 
 import sys
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from typing import Any, get_type_hints
@@ -16,7 +17,7 @@ import click
 from click.core import ParameterSource
 
 from model_store.settings import Settings
-from worker.cli.config import apply_config
+from worker.cli.config import apply_config, check_variables
 from worker.cli.parameters import OWN_SECTION, PATH, Option, options_of
 from worker.cli.shared_options import GivenSettings
 from worker.terminal import set_up_logging
@@ -32,6 +33,13 @@ GENERAL = [
         expose_value=False,
     ),
     Option(["--verbose"], "General", help="Log more, the Kafka client included.", is_flag=True),
+    Option(
+        ["--log-format"],
+        "General",
+        help="json writes each line of standard error as one JSON object.",
+        type=click.Choice(["text", "json"]),
+        default="text",
+    ),
 ]
 
 
@@ -46,9 +54,20 @@ class Command(click.Command):
         self.params += [option for group in self.groups.values() for option in options_of(group)]
         self.params += GENERAL
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Click would keep the last of two values in silence."""
+        _, _, typed = self.make_parser(ctx).parse_args(list(args))
+        rest = super().parse_args(ctx, args)
+        for option, count in Counter(typed).items():
+            if count > 1 and isinstance(option, Option) and not (option.multiple or option.is_flag):
+                ctx.fail(f"Option '--{option.key}' takes one value, and was given {count} times.")
+        return rest
+
     def invoke(self, ctx: click.Context) -> Any:
         # What talks to Kafka may run for days, and its log is read beside other logs.
-        set_up_logging(ctx.params.pop("verbose"), timed="brokers" in ctx.params)
+        timed = "brokers" in ctx.params
+        set_up_logging(ctx.params.pop("verbose"), timed, ctx.params.pop("log_format") == "json")
+        check_variables(ctx)
         ctx.params |= {name: gathered(group, ctx) for name, group in self.groups.items()}
         status = super().invoke(ctx)
         sys.stdout.flush()  # A closed pipe or a full disk must show while it can still be handled.

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import logging
 import os
 import signal
 import sys
@@ -13,7 +14,7 @@ from click.core import ParameterSource
 
 from model_store.errors import TallybirdError
 from worker.cli.app import app
-from worker.terminal import printable
+from worker.terminal import note
 
 
 def main() -> NoReturn:
@@ -44,7 +45,7 @@ def tune_interpreter() -> None:
 
 
 def fail(message: str, status: int = 1) -> NoReturn:
-    print(f"error: {printable(message)}", file=sys.stderr)
+    note(message, logging.ERROR)
     sys.exit(status)
 
 

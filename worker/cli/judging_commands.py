@@ -108,11 +108,11 @@ def card(
     from worker.cli.sources import examples_of, stored_model
     from worker.reports.card.page import render_card
 
+    out = None if out == Path("-") else out
     if out is None and sys.stdout.isatty():
         raise TallybirdError("The card is a web page; add --out card.html, or redirect it.")
-    inputs = filter(None, (*files, storage.store, auditing.audit))
-    if out and out.exists() and any(path.exists() and path.samefile(out) for path in inputs):
-        raise TallybirdError(f"{out} is an input, and would be lost; choose another --out.")
+    if out and out.is_file() and not _is_page_or_empty(out):
+        raise TallybirdError(f"{out} is not a web page, and would be lost; choose another --out.")
     model = stored_model(storage.store)
     findings = run_audit(model, auditing)
     evaluation = score(model, examples_of(files, replace(fields, slice_by=by or fields.slice_by)))
@@ -123,3 +123,9 @@ def card(
         sys.stdout.buffer.write(page)
     else:
         out.write_bytes(page)
+
+
+def _is_page_or_empty(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(100).strip().lower()
+    return not start or start.startswith((b"<!doctype html", b"<html"))

@@ -11,6 +11,7 @@ import click
 from click.core import ParameterSource
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+PREFIX = "TALLYBIRD_"
 OWN_SECTION = "Options"
 # Elsewhere an empty value is more likely an unset shell variable, as in --skip "$RANGE".
 _MAY_BE_EMPTIED = ("classes", "label-map")
@@ -47,7 +48,7 @@ class Option(click.Option):
             rest = {"multiple": True, "metavar": "FROM=TO"} | rest
         super().__init__(
             [f"--{key}/--no-{key}" if rest.get("is_flag") else f"--{key}"],
-            envvar=f"TALLYBIRD_{key.replace('-', '_').upper()}",
+            envvar=PREFIX + key.replace("-", "_").upper(),
             show_default=bool(rest.get("default")),
             **rest,
         )

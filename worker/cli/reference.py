@@ -35,6 +35,13 @@ The file is TOML, with its keys at the top level. One file serves every command:
 keys it has options for, and a key that no command knows is an error. Paths in it are relative to
 the working directory. A label that contains a comma has to be given in the file.
 
+An option that takes one value is an error when it is typed twice. So is a `TALLYBIRD_*` variable
+whose name is close to an option's; any other that sets no option gets a warning.
+
+With `--log-format json`, each line on standard error is an object with `time` (UTC), `level`,
+`logger`, `message` and, after a crash, `traceback`. An option that cannot be read is still
+reported in text.
+
 A model keeps the settings it was created with, so they need not be repeated. Giving another value
 later is an error that names the difference.
 """

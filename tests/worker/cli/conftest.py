@@ -39,7 +39,9 @@ def own_logging(monkeypatch):
     loggers = [logging.getLogger(name) for name in (None, "model_store", "worker", "kafka")]
     levels = [logger.level for logger in loggers]
     monkeypatch.setattr(logging.root, "handlers", [])
+    monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     yield
+    logging.captureWarnings(False)
     for logger, level in zip(loggers, levels, strict=True):
         logger.setLevel(level)
 

@@ -1,6 +1,8 @@
+import json
 import signal
 import subprocess
 import sys
+from datetime import UTC, datetime
 from importlib.metadata import version
 from subprocess import PIPE
 
@@ -83,3 +85,50 @@ def test_ctrl_c_ends_the_command_quietly(tallybird, tmp_path):
 
     assert child.returncode == 130
     assert b"Traceback" not in complaints
+
+
+@pytest.mark.parametrize("name", ["LABEL_FEILD", "LABELFIELD", "label_field", "LABEL_FIELDS"])
+def test_a_mistyped_variable_is_refused(tallybird, monkeypatch, name):
+    monkeypatch.setenv(f"TALLYBIRD_{name}", "mood")
+    result = tallybird("learn", "train.csv")
+
+    assert result.status == 2
+    assert f"TALLYBIRD_{name}. Did you mean TALLYBIRD_LABEL_FIELD?" in result.error
+
+
+def test_other_variables_do_not_stop_a_command(tallybird, monkeypatch):
+    for name in ("BROKERS", "PORT", "SERVICE_HOST", "PORT_9877_TCP", "UI_PORT", "PASSWORD"):
+        monkeypatch.setenv(f"TALLYBIRD_{name}", "hunter2")
+    result = tallybird("synthetic", "--count", 1)
+
+    assert result.status == 0
+    assert result.err.startswith("TALLYBIRD_PASSWORD sets no option")
+    assert result.err.count("\n") == 1
+    assert "hunter2" not in result.err
+
+
+@pytest.mark.parametrize("option", ["--label-field", "--store", "--by"])
+def test_an_option_that_takes_one_value_is_refused_twice(tallybird, option):
+    result = tallybird("evaluate", "train.csv", option, "a", f"{option}=b")
+
+    assert result.status == 2
+    assert f"'{option}' takes one value" in result.error
+
+
+def test_in_json_every_line_of_standard_error_is_an_object(tallybird, monkeypatch):
+    monkeypatch.setenv("TALLYBIRD_SOMETHING", "1")
+    result = tallybird("--log-format", "json", "learn", "absent\n\x1b.csv")
+    *_, warning, error = sorted(
+        map(json.loads, result.err.splitlines()), key=lambda e: "IWE".index(e["level"][0])
+    )
+
+    assert (result.status, warning["level"], error["level"]) == (1, "WARNING", "ERROR")
+    assert "absent\n\x1b.csv" in error["message"]
+    assert datetime.fromisoformat(error["time"]).tzinfo is UTC
+
+
+def test_in_json_a_crash_is_one_object_too():
+    code = "from worker.terminal import set_up_logging as s; s(False, True, True); 1 / 0"
+    entry = json.loads(subprocess.run([sys.executable, "-c", code], stderr=PIPE).stderr)
+
+    assert "ZeroDivisionError" in entry["traceback"]

@@ -100,3 +100,15 @@ def test_models_that_merge_labels_differently_are_not_compared(tallybird):
     assert "same --label-map" in tallybird("compare", "models", "merged", "train.csv").error
     Path("other.csv").write_text("text,label\nhello,1\n")
     assert "B never learned '1'" in tallybird("compare", "models", "models", "other.csv").err
+
+
+def test_the_card_replaces_only_a_web_page(tallybird, tmp_path):
+    snapshot = tmp_path / tallybird("learn", "train.csv", "--json").json["snapshot"]
+    saved = snapshot.read_bytes()
+    (tmp_path / "card.html").touch()
+
+    assert "would be lost" in tallybird("card", "train.csv", "--out", snapshot).error
+    assert snapshot.read_bytes() == saved
+    assert [tallybird("card", "train.csv", "--out", "card.html").status for _ in "12"] == [0, 0]
+    assert "<html" in tallybird("card", "train.csv", "--out", "-").out
+    assert not (tmp_path / "-").exists()
