@@ -4,7 +4,8 @@ import copy
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +13,6 @@ from numpy.typing import NDArray
 
 from model_store.counters import Counters
 from model_store.data import Predictions
-from model_store.explain import Explanation, explain
 from model_store.model import Model
 from model_store.prequential.live_scores import LiveScores
 from worker.monitoring.histogram import Histogram
@@ -73,12 +73,19 @@ class Monitor:
     def __init__(self, model: Callable[[], Model | None], lock: threading.Lock) -> None:
         self.ready = False
         self._model = model
-        self._model_lock = lock
+        self.model_lock = lock
         self._activity = Activity()
         self._pulses: deque[Pulse] = deque(maxlen=PULSES_KEPT)
         self._lock = threading.Lock()
         self._last_turn = time.monotonic()
         self._next_pulse = self._last_turn
+        self._busy_until = self._last_turn
+
+    @property
+    def busy(self) -> bool:
+        """Whether messages are flowing, or waiting to."""
+        is_behind = self._activity.input_lag or self._activity.journal_lag
+        return bool(is_behind) or time.monotonic() < self._busy_until
 
     @property
     def alive(self) -> bool:
@@ -104,6 +111,7 @@ class Monitor:
     ) -> None:
         """Count a committed batch. Kafka gives -1 for a message with no timestamp."""
         waited = np.maximum(time.time() - input_times_ms[input_times_ms >= 0] / 1000, 0.0)
+        self._busy_until = time.monotonic() + PULSE_SECONDS
         counts = (labelled, classified, skipped, dead_letters)
         with self._lock:
             for outcome, count in zip(OUTCOMES, counts, strict=True):
@@ -154,7 +162,7 @@ class Monitor:
     def read(self) -> Reading:
         # Before the model: a worker that turns ready in between must not vouch for an older one.
         ready = self.ready
-        with self._model_lock:
+        with self.model_lock:
             model_reading = None
             if model := self._model():
                 report = LiveScores(model.scoreboard, model.classes)
@@ -163,9 +171,8 @@ class Monitor:
             activity, pulses = copy.deepcopy(self._activity), list(self._pulses)
         return Reading(self.alive, ready, model_reading, activity, pulses)
 
-    def explain(self, text: str) -> Explanation | None:
-        """None until the model has learned something."""
-        with self._model_lock:
-            model = self._model()
-            explanation = None if model is None else explain(model, text)
-        return explanation if explanation and explanation.probabilities else None
+    @contextmanager
+    def model(self) -> Iterator[Model | None]:
+        """The serving model, which the loop cannot change meanwhile."""
+        with self.model_lock:
+            yield self._model()

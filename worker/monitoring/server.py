@@ -1,135 +1,101 @@
-"""The worker's HTTP endpoints. Nothing here can change the model."""
+"""Runs the HTTP endpoints on a thread of their own, with a bounded number of connections."""
 
+import asyncio
 import logging
 import socket
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from functools import partial
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from importlib.resources import files
-from typing import Any
-from urllib.parse import urlsplit
+from concurrent.futures import Future
+from contextlib import contextmanager
 
-import msgspec
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from aiohttp import web
 
 from model_store.errors import TallybirdError
-from worker.monitoring.metrics import registry_of
-from worker.monitoring.monitor import STALL_SECONDS, Monitor
-from worker.monitoring.status import status_of
+from worker.messages.fields import Fields
+from worker.monitoring.endpoints import application
+from worker.monitoring.monitor import Monitor
+from worker.options import Topics
 
-log = logging.getLogger(__name__)
+# With a full backlog these still leave Kafka some of the 1,024 files that a process often gets.
+MAX_CONNECTIONS = 512
+_BACKLOG = 128
+IDLE_SECONDS = 75
+_USUAL_FIELDS, _USUAL_TOPICS = Fields(), Topics()
 
-# Explaining holds the loop's lock, so its input is far shorter than a message may be.
-MAX_EXPLAIN_BYTES = 8_192
-_SCRIPTS = ("status.js", "charts.js", "tables.js", "explain.js", "elements.js")
-_PAGE_FILES = {
-    "/": ("index.html", "text/html; charset=utf-8"),
-    "/status.css": ("status.css", "text/css; charset=utf-8"),
-    "/icon.svg": ("icon.svg", "image/svg+xml"),
-    **{f"/{name}": (name, "text/javascript; charset=utf-8") for name in _SCRIPTS},
-}
-_HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
-        "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
-        "require-trusted-types-for 'script'"
-    ),
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",
-}
+# A malformed request is the client's fault, and is not worth a traceback in the worker's log.
+logging.getLogger("aiohttp.server").addFilter(
+    lambda record: not (record.exc_info and "aiohttp" in type(record.exc_info[1]).__module__)
+)
 
 
 @contextmanager
-def serve(address: str, monitor: Monitor) -> Iterator[str]:
-    """Serve from background threads, and give the status page's URL."""
-    with _listen(address, monitor) as server:
-        threading.Thread(target=server.serve_forever, args=(0.25,), daemon=True).start()
+def serve(
+    address: str, monitor: Monitor, fields: Fields = _USUAL_FIELDS, topics: Topics = _USUAL_TOPICS
+) -> Iterator[str]:
+    """Serve in the background, and give the status page's URL."""
+    stop: Future[None] = Future()
+    with _listen(address) as listener:
+        serving = _serve(listener, application(monitor, fields, topics), stop)
+        thread = threading.Thread(target=asyncio.run, args=[serving], name="http", daemon=True)
+        url = f"http://{address.rpartition(':')[0] or 'localhost'}:{listener.getsockname()[1]}/"
+        thread.start()
         try:
-            yield f"http://{address.rpartition(':')[0] or 'localhost'}:{server.server_port}/"
+            yield url
         finally:
-            server.shutdown()
+            stop.set_result(None)
+            thread.join()
 
 
-def _listen(address: str, monitor: Monitor) -> ThreadingHTTPServer:
+def _listen(address: str) -> socket.socket:
     host, colon, port = address.rpartition(":")
     if not (colon and port.isdecimal() and int(port) < 2**16):
         raise TallybirdError(f"--http {address!r} is not HOST:PORT; try 127.0.0.1:9877")
-
-    class Server(ThreadingHTTPServer):
-        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        return Server((host.strip("[]"), int(port)), partial(_Handler, monitor))
+        return socket.create_server(
+            (host.strip("[]"), int(port)), family=family, dualstack_ipv6=host == "[::]"
+        )
     except OSError as error:
         cause = error.strerror or error
         raise TallybirdError(f"cannot serve on {address}: {cause}; give another --http") from error
 
 
-class _Handler(BaseHTTPRequestHandler):
-    timeout = 10
+async def _serve(listener: socket.socket, app: web.Application, stop: Future[None]) -> None:
+    # Least recently used first. A new client always gets in, so idle ones cannot lock a probe out.
+    connections: dict[web.RequestHandler, None] = {}
 
-    def __init__(self, monitor: Monitor, *request: Any) -> None:
-        self._monitor = monitor
-        with suppress(ConnectionError):  # A client may hang up at any time.
-            super().__init__(*request)
+    async def note_use(request: web.Request, _: web.StreamResponse) -> None:
+        connections[request.protocol] = connections.pop(request.protocol, None)
 
-    def do_GET(self) -> None:
-        match urlsplit(self.path).path:
-            case "/metrics":
-                self._send(generate_latest(registry_of(self._monitor)), CONTENT_TYPE_PLAIN_0_0_4)
-            case "/healthz":
-                self._check(self._monitor.alive, f"the loop has stood for {STALL_SECONDS:.0f} s")
-            case "/readyz":
-                self._check(self._monitor.ready, "connecting, or catching up with the journal")
-            case "/status.json":
-                self._send_json(status_of(self._monitor.read()))
-            case path if path in _PAGE_FILES:
-                name, content_type = _PAGE_FILES[path]
-                self._send((files(__package__) / "page" / name).read_bytes(), content_type)
-            case _:
-                self._say(HTTPStatus.NOT_FOUND, "no such page; the status page is at /")
+    def accept() -> web.RequestHandler:
+        assert runner.server
+        if len(connections) >= MAX_CONNECTIONS:
+            _make_room(connections)
+        connections[connection := runner.server()] = None
+        return connection
 
-    do_HEAD = do_GET  # noqa: N815
+    app.on_response_prepare.append(note_use)
+    runner = web.AppRunner(
+        app,
+        access_log=None,
+        auto_decompress=False,
+        handler_cancellation=True,
+        keepalive_timeout=IDLE_SECONDS,
+        shutdown_timeout=0.5,
+    )
+    await runner.setup()
+    loop = asyncio.get_running_loop()
+    server = await loop.create_server(accept, sock=listener, backlog=_BACKLOG)
+    await asyncio.wrap_future(stop)
+    server.close()
+    await runner.cleanup()
 
-    def do_POST(self) -> None:
-        length = self.headers.get("Content-Length", "")
-        if self.path != "/explain":
-            self._say(HTTPStatus.NOT_FOUND, "only /explain takes a POST")
-        elif not length.isdecimal():
-            self._say(HTTPStatus.LENGTH_REQUIRED, "send the tweet with a Content-Length")
-        elif float(length) > MAX_EXPLAIN_BYTES:
-            cure = "use `tallybird explain` for a longer text"
-            self._say(
-                HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"over {MAX_EXPLAIN_BYTES} bytes; {cure}"
-            )
-        elif result := self._monitor.explain(self.rfile.read(int(length)).decode(errors="replace")):
-            self._send_json(result)
-        else:
-            self._say(HTTPStatus.SERVICE_UNAVAILABLE, "nothing learned yet; send labelled tweets")
 
-    def log_message(self, format: str, *args: Any) -> None:
-        log.debug("%r", format % args)
-
-    def _check(self, passed: bool, failure: str) -> None:
-        if passed:
-            self._say(HTTPStatus.OK, "ok")
-        else:
-            self._say(HTTPStatus.SERVICE_UNAVAILABLE, failure)
-
-    def _say(self, status: HTTPStatus, line: str) -> None:
-        self._send(f"{line}\n".encode(), "text/plain; charset=utf-8", status)
-
-    def _send_json(self, document: object) -> None:
-        self._send(msgspec.json.encode(document), "application/json")
-
-    def _send(self, body: bytes, content_type: str, status: HTTPStatus = HTTPStatus.OK) -> None:
-        self.send_response(status)
-        headers = {"Content-Type": content_type, "Content-Length": str(len(body)), **_HEADERS}
-        for name, value in headers.items():
-            self.send_header(name, value)
-        self.end_headers()
-        if self.command != "HEAD":
-            self.wfile.write(body)
+def _make_room(connections: dict[web.RequestHandler, None]) -> None:
+    """Forget those that have closed or, if none has, close the least recently used."""
+    # The newest may have been accepted and not have a transport yet.
+    older = list(connections)[:-_BACKLOG]
+    for connection in [each for each in older if not each.transport] or older[:1]:
+        if connection.transport:
+            connection.transport.abort()
+        del connections[connection]

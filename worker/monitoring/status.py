@@ -8,16 +8,23 @@ import numpy as np
 
 from model_store.prequential.live_scores import LiveScores
 from worker.monitoring.monitor import ModelReading, Reading
+from worker.options import Topics
 
 CONFUSION_CLASSES = 12
 
 
-def status_of(reading: Reading) -> dict[str, Any]:
+def status_of(reading: Reading, topics: Topics) -> dict[str, Any]:
     activity = reading.activity
     return {
         "time": time.time(),
         "alive": reading.alive,
         "ready": reading.ready,
+        "topics": {
+            "group": topics.group,
+            "input": topics.input,
+            "output": topics.output,
+            "dead_letters": topics.dead_letter_topic,
+        },
         "messages": activity.messages,
         "lag": {"input_messages": activity.input_lag, "journal_records": activity.journal_lag},
         "traffic": [

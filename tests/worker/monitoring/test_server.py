@@ -1,14 +1,21 @@
 import json
+import resource
+import socket
 import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
+import psutil
 import pytest
 
 from model_store.errors import TallybirdError
 from model_store.model import Model
 from model_store.settings import Settings
+from worker.monitoring.endpoints import MAX_EXPLAIN_BYTES
 from worker.monitoring.monitor import STALL_SECONDS
-from worker.monitoring.server import MAX_EXPLAIN_BYTES, serve
+from worker.monitoring.server import MAX_CONNECTIONS, serve
 
 
 def test_health_follows_the_loop(served, monkeypatch):
@@ -66,7 +73,10 @@ def test_the_status_is_json_before_and_after_there_is_a_model(served):
 
 def test_a_busy_port_is_named_with_its_cure(served):
     address = urlsplit(served.url).netloc
-    with pytest.raises(TallybirdError, match=f"{address}.*--http"), serve(address, served.monitor):
+    with (
+        pytest.raises(TallybirdError, match=f"{address}.*--http"),
+        serve(address, served.monitor),
+    ):
         pass
 
 
@@ -74,3 +84,40 @@ def test_a_busy_port_is_named_with_its_cure(served):
 def test_a_malformed_address_is_refused(served, address):
     with pytest.raises(TallybirdError, match="HOST:PORT"), serve(address, served.monitor):
         pass
+
+
+def test_idle_connections_make_way_for_a_probe_and_for_a_client_in_use(served):
+    address = urlsplit(served.url)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 4096), hard))
+    served.teach(10)
+    with ExitStack() as stack, closing(HTTPConnection(address.netloc)) as regular:
+        for number in range(1000):
+            idle = stack.enter_context(socket.create_connection((address.hostname, address.port)))
+            idle.sendall(
+                [b"", b"GET /hea", b"POST /predict HTTP/1.0\r\nContent-Length: 9\r\n\r\n"][
+                    number % 3
+                ]
+            )
+            if number % 50 == 0:
+                regular.request("POST", "/predict", "lovely")
+                assert json.load(regular.getresponse())["label"] == "good"
+
+        assert served.request("healthz")[0] == served.request("metrics")[0] == 200
+        held = [
+            each
+            for each in psutil.Process().net_connections()
+            if each.laddr.port == address.port and each.raddr
+        ]
+        assert 100 < len(held) <= MAX_CONNECTIONS
+
+
+def test_the_checks_answer_while_requests_wait_for_the_model(served):
+    served.teach(10)
+    with ThreadPoolExecutor(20) as pool:
+        with served.lock:
+            waiting = [
+                pool.submit(served.request, path, b"lovely") for path in ["explain", "predict"] * 10
+            ]
+            assert [served.request("healthz")[0] for _ in range(20)] == [200] * 20
+        assert {each.result()[0] for each in waiting} == {200}
