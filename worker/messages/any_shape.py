@@ -20,6 +20,8 @@ from worker.messages.values import (
 )
 
 MAX_MESSAGE_BYTES = 4 * 2**20
+REVIEW = "review"
+REVIEW_REASONS = ("unsure", "audit")
 
 
 class Post(msgspec.Struct, gc=False):
@@ -28,15 +30,23 @@ class Post(msgspec.Struct, gc=False):
     label: str | None
     group: str | None
     kept: dict[str, Any] | None
+    review: str | None = None
+    remembered: dict[str, str] | None = None
+    is_verdict: bool = False
+    """A label for a tweet that was seen before. Its text may be left empty."""
 
 
 class AnyShape:
-    def __init__(self, fields: Fields, admits: Callable[[str], bool], bare_text: bool) -> None:
+    def __init__(
+        self, fields: Fields, admits: Callable[[str], bool], bare_text: bool, verdicts: bool = False
+    ) -> None:
         self._fields = fields
         self._admits = admits
         self._bare_text = bare_text
+        self._verdicts = verdicts
         self._label_field = fields.label_field or "label"
         paths = (fields.text_field, self._label_field, fields.id_field, ANSWER, *fields.extras)
+        paths += ("label", REVIEW)
         self._parse_outline = msgspec.json.Decoder(shapes.outline(filter(None, paths))).decode
 
     def read(self, value: bytes | None, headers: Headers | None = None) -> Post | None:
@@ -76,8 +86,18 @@ class AnyShape:
             layer = shapes.unwrap(layer)
         if shapes.is_notice(layers[-1]) and _first(layers, self._label_field) is None:
             return None
+        if self._verdicts and (verdict := self._verdict(layers)):
+            return verdict
         problem = f"there is no text in the field {path or 'text'!r}; --text-field names another"
         raise RefusalError(Code.NO_TEXT, problem)
+
+    def _verdict(self, layers: list[Document]) -> Post | None:
+        """The names `id` and `label` always do, whatever the tweets call theirs."""
+        post = self._post("", layers)
+        post.id = post.id or as_id(_first(layers, "id"))
+        post.label = post.label or as_label(_first(layers, "label"), self._admits)
+        post.is_verdict = True
+        return post if post.id and post.label else None
 
     def _post(self, text: object, layers: list[Document]) -> Post:
         fields = self._fields
@@ -87,13 +107,18 @@ class AnyShape:
             post_id = _first(layers, "id")
         label = as_label(_first(layers, self._label_field), self._admits)
         require_accepted(label, _first(layers, ANSWER))
-        return Post(
+        review = _first(layers, REVIEW)
+        post = Post(
             as_id(post_id),
             as_text(text),
             label,
             as_group(_first(layers, fields.slice_by)) if fields.slice_by else None,
             as_kept({path: _first(layers, path) for path in fields.keep}) if fields.keep else None,
+            review if review in REVIEW_REASONS else None,
         )
+        # The answer to a review scores what was served, whether or not it brings the text along.
+        post.is_verdict = bool(self._verdicts and post.id and label and post.review)
+        return post
 
 
 def _first(layers: list[Document], path: str) -> Any:

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from worker.messages.any_shape import AnyShape, Post
-from worker.messages.deserialise import Headers
+from worker.messages.deserialise import Headers, parse
 from worker.messages.fields import Fields
 from worker.messages.flat_shape import FlatShape
 from worker.messages.refusals import Failure, RefusalError
@@ -41,26 +41,54 @@ class Decoder:
         self._as_label = partial(as_label, admits=admits)
         self._flat = FlatShape(fields)
         self._any = AnyShape(fields, admits, bare_text)
+        self._any_or_verdict = AnyShape(fields, admits, bare_text, verdicts=True)
 
     def decode(
         self, values: Sequence[bytes | None], headers: Sequence[Headers | None] = ()
     ) -> Decoded:
         """Never raises. Every string in the result can be encoded as UTF-8."""
+        return self._decode(values, headers, self._any)[0]
+
+    def decode_with_verdicts(
+        self, values: Sequence[bytes | None], headers: Sequence[Headers | None] = ()
+    ) -> tuple[Decoded, dict[int, Post]]:
+        """As `decode`, for a stream: verdicts come apart from the rest, by position."""
+        return self._decode(values, headers, self._any_or_verdict)
+
+    def _decode(
+        self, values: Sequence[bytes | None], headers: Sequence[Headers | None], shape: AnyShape
+    ) -> tuple[Decoded, dict[int, Post]]:
         structs, misfits = self._flat.read(values)
         rows, refused = self._flat_rows(structs)
         failures = []
         dropped = []
+        verdicts = {}
         for position in sorted([*misfits, *refused]):
             try:
-                post = self._any.read(values[position], headers[position] if headers else None)
+                post = shape.read(values[position], headers[position] if headers else None)
             except RefusalError as refusal:
                 failures.append(refusal.at(position))
                 post = None
             if post is None:
                 dropped.append(position)
+            elif post.is_verdict:
+                dropped.append(position)
+                verdicts[position] = post
             else:
                 _fill(rows, position, post)
-        return Decoded(rows.without(dropped), len(dropped) - len(failures), failures)
+        skipped = len(dropped) - len(failures) - len(verdicts)
+        return Decoded(rows.without(dropped), skipped, failures), verdicts
+
+    def post(self, value: bytes | None, headers: Headers | None) -> Post | None:
+        """One message; None if it is to be skipped or refused."""
+        try:
+            return self._any.read(value, headers)
+        except RefusalError:
+            return None
+
+    def document(self, value: bytes) -> object:
+        """A message's content, in any format that is read. Raises `RefusalError`."""
+        return parse(value, None)
 
     def _flat_rows(self, structs: list[Any]) -> tuple[Rows, list[int]]:
         """The structs as columns, and the positions whose label is refused."""
@@ -87,3 +115,6 @@ def _fill(rows: Rows, position: int, post: Post) -> None:
         rows.groups[position] = post.group
     if rows.kept and post.kept:
         rows.kept[position] = post.kept
+    if post.review:
+        rows.reviews = rows.reviews or [None] * len(rows)
+        rows.reviews[position] = post.review

@@ -26,7 +26,14 @@ class Encoder:
     def __init__(self, format: Format = "json") -> None:
         self._encode = _encoding(format)
 
-    def encode(self, rows: Rows, predictions: "Predictions", sources: Sequence[str]) -> list[bytes]:
+    def encode(
+        self,
+        rows: Rows,
+        predictions: "Predictions",
+        sources: Sequence[str],
+        reviews: Sequence[str | None] | None = None,
+        with_text: bool = False,
+    ) -> list[bytes]:
         """One prediction for each row, with no line end."""
         if not rows:
             return []
@@ -44,8 +51,12 @@ class Encoder:
             columns["confidence"] = probabilities.max(axis=1).tolist()
             by_class = dict(zip(classes, probabilities.T.tolist(), strict=True))
             columns["probabilities"] = _objects(by_class)
+        if reviews:
+            columns["review"] = [review or msgspec.UNSET for review in reviews]
         for name, column in _kept_columns(rows).items():
             columns[aside(name) if name in columns else name] = column
+        if with_text:
+            columns["text"] = rows.texts
         return list(map(self._encode, _objects(columns)))
 
 
@@ -89,6 +100,10 @@ def _objects(columns: Columns) -> Iterator[Any]:
 def _object_type(keys: tuple[str, ...]) -> Callable[..., Any]:
     """A struct, which is several times quicker than a dict, if msgspec allows its keys."""
     if any(map(_NEEDS_ESCAPING.search, keys)):
-        return lambda *values: dict(zip(keys, values, strict=True))
+        return lambda *values: {
+            key: value
+            for key, value in zip(keys, values, strict=True)
+            if value is not msgspec.UNSET
+        }
     names = {f"_{at}": key for at, key in enumerate(keys)}
     return msgspec.defstruct("Object", list(names), rename=names, gc=False)

@@ -9,7 +9,7 @@ import msgspec
 
 from model_store.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
 from worker.mapping import map_past_failures
-from worker.messages.any_shape import MAX_MESSAGE_BYTES
+from worker.messages.any_shape import MAX_MESSAGE_BYTES, REVIEW, REVIEW_REASONS
 from worker.messages.fields import Fields
 from worker.messages.shapes import LONGER_TEXTS, MASTODON_KEY, REFERENCES
 from worker.messages.values import ANSWER, MAX_KEPT_BYTES, NOT_ACCEPTED
@@ -40,8 +40,9 @@ class FlatShape:
         types = dict.fromkeys(
             (self.label_key, *fields.extras), _string(0, longest) | integer | None
         )
-        accepted = msgspec.Meta(pattern=rf"^(?!(?:{'|'.join(NOT_ACCEPTED)})\Z)")
-        types[ANSWER] = Annotated[_string(0, longest), accepted] | integer | None
+        for key, meaningful in {ANSWER: NOT_ACCEPTED, REVIEW: REVIEW_REASONS}.items():
+            others = msgspec.Meta(pattern=rf"^(?!(?:{'|'.join(meaningful)})\Z)")
+            types[key] = Annotated[_string(0, longest), others] | integer | None
         types[self.id_key] = _string(1, min(longest, MAX_ID_CHARACTERS)) | integer | None
         types.pop(self.text_key, None)
         # A value under one of these keys marks another shape, so only null fits there.

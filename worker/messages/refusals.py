@@ -18,6 +18,8 @@ class Code(StrEnum):
     BAD_LABEL = "bad_label"
     BAD_ID = "bad_id"
     UNKNOWN_LABEL = "unknown_label"
+    UNKNOWN_ID = "unknown_id"
+    TWEET_EXPIRED = "tweet_expired"
 
 
 class Failure(NamedTuple):

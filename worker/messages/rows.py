@@ -27,6 +27,8 @@ class Rows:
     group_field: str | None = None
     file: str = ""
     """The base name of the file that the rows came from, if any."""
+    reviews: list[str | None] | None = None
+    """Why a person was asked for the label, where the message says."""
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -69,4 +71,5 @@ class Rows:
             labels=change(self.labels),
             groups=self.groups and change(self.groups),
             kept=self.kept and change(self.kept),
+            reviews=self.reviews and change(self.reviews),
         )
