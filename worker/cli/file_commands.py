@@ -5,7 +5,7 @@ from pathlib import Path
 
 from worker.cli.command import command
 from worker.cli.shared_options import GivenSettings, Output, Storage, files_argument, json_option
-from worker.messages.fields import Fields
+from worker.messages.fields import FileFields
 from worker.terminal import print_json
 
 
@@ -13,13 +13,13 @@ from worker.terminal import print_json
 @files_argument
 @json_option
 def learn(
-    files: list[Path], storage: Storage, fields: Fields, given: GivenSettings, json: bool
+    files: list[Path], storage: Storage, fields: FileFields, given: GivenSettings, json: bool
 ) -> None:
     """Learn from labelled files, continuing the model in --store.
 
-    FILES are CSV, TSV, JSON Lines, JSON or Excel; - is standard input. Learning a file twice
-    changes nothing, and a row whose label was changed replaces its earlier self. Without an id
-    column, a row is known by its file's name and its number, so add new rows at the end.
+    FILES are CSV, TSV, JSON Lines, JSON, Excel or Parquet; - is standard input. Learning a file
+    twice changes nothing, and a row whose label was changed replaces its earlier self. Without an
+    id column, a row is known by its file's name and its number, so add new rows at the end.
     """
     from worker.cli.learning import learn_files
 
@@ -33,7 +33,7 @@ def learn(
 @command
 @files_argument
 def classify(
-    files: list[Path], storage: Storage, fields: Fields, output: Output, given: GivenSettings
+    files: list[Path], storage: Storage, fields: FileFields, output: Output, given: GivenSettings
 ) -> None:
     """Print one prediction a line for every row, labelled or not.
 

@@ -18,7 +18,7 @@ from worker.cli.shared_options import (
     json_option,
     seed_option,
 )
-from worker.messages.fields import Fields
+from worker.messages.fields import FileFields
 from worker.terminal import print_json
 
 by_option = option("--by", "Also score each value of this field apart, such as a language.")
@@ -31,7 +31,7 @@ by_option = option("--by", "Also score each value of this field apart, such as a
 def evaluate(
     files: list[Path],
     storage: Storage,
-    fields: Fields,
+    fields: FileFields,
     given: GivenSettings,
     by: str | None,
     json: bool,
@@ -65,7 +65,7 @@ def compare(
     a: Path,
     b: Path,
     files: list[Path],
-    fields: Fields,
+    fields: FileFields,
     metric: Literal["macro-f1", "accuracy"],
     resamples: int,
     seed: int,
@@ -94,7 +94,7 @@ def compare(
 def card(
     files: list[Path],
     storage: Storage,
-    fields: Fields,
+    fields: FileFields,
     auditing: Audit,
     by: str | None,
     out: Path | None,

@@ -7,14 +7,14 @@ from click import FloatRange, IntRange, argument
 
 from worker.cli.command import command
 from worker.cli.parameters import PATH, option
-from worker.messages.fields import Fields
+from worker.messages.fields import FileFields
 
 
 @command
 @argument("files", type=PATH, nargs=-1)
 @option("--seconds", "How long to play.", type=FloatRange(1, 10**6), default=60)
 @option("--rate", "Messages a second.", type=FloatRange(1, 10**6), default=1000)
-def demo(files: tuple[Path, ...], fields: Fields, seconds: float, rate: float) -> None:
+def demo(files: tuple[Path, ...], fields: FileFields, seconds: float, rate: float) -> None:
     """Run a broker, a worker and a feeder, with live results.
 
     Plays the FILES, or else a synthetic stream whose topics shift halfway. Every fifth row goes

@@ -3,6 +3,7 @@
 import signal
 import threading
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from click import FloatRange, IntRange
@@ -11,7 +12,7 @@ from model_store.errors import TallybirdError
 from worker.cli.command import command
 from worker.cli.parameters import PATH, option
 from worker.cli.shared_options import GivenSettings, Output, Storage, files_argument
-from worker.messages.fields import Fields
+from worker.messages.fields import Fields, FileFields
 from worker.options import Connection, Serving, Topics
 from worker.terminal import note, printable
 
@@ -61,7 +62,7 @@ def run(
 def send(
     files: list[Path],
     connection: Connection,
-    fields: Fields,
+    fields: FileFields,
     output: Output,
     topic: str,
     unlabelled: bool,
@@ -69,13 +70,15 @@ def send(
 ) -> None:
     """Publish the rows of files as messages."""
     from worker.files.reader import read_rows
+    from worker.files.sending import message_keys, tried_first
     from worker.kafka.cluster import Cluster
     from worker.messages.encoder import encode_messages
     from worker.stream.sender import send_paced
 
+    read = partial(read_rows, fields=fields, need_labels=False, ignore_labels=unlabelled)
     batches = (
-        (rows.ids, encode_messages(rows, not unlabelled, output.output_format, fields))
-        for rows in read_rows(files, fields, need_labels=False, ignore_labels=unlabelled)
+        (message_keys(rows), encode_messages(rows, not unlabelled, output.output_format, fields))
+        for rows in tried_first(files, read)
     )
     with Cluster(connection) as cluster:
         cluster.ensure_topic(topic, Topics.partitions)

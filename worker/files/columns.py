@@ -4,6 +4,7 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from worker.files.input_file import FileError
 from worker.messages.fields import Fields
@@ -12,6 +13,15 @@ logger = logging.getLogger(__name__)
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+")
 _LONGEST_NAME = 40
+# Before "text" or "label", these leave the meaning alone. Others, as in link_flair_text or
+# predicted_label, may make it something else.
+_NEUTRAL_WORDS = {
+    *("raw", "original", "orig", "clean", "cleaned", "processed", "preprocessed", "full", "input"),
+    *("true", "gold", "actual", "correct", "final", "human", "manual", "overall", "binary"),
+    *("text", "tweet", "twitter", "status", "post", "comment", "review", "message", "body"),
+    *("news", "article", "document", "doc", "email", "sms", "feedback", "sentence", "content"),
+    *("sentiment", "emotion", "class", "category", "polarity", "topic", "intent", "stance"),
+}
 
 
 def _words(name: str) -> list[str]:
@@ -28,6 +38,7 @@ class Role:
     """Whole names, with no case, spaces or underscores."""
     endings: tuple[str, ...] = ()
     """Last words, as in `airline_sentiment`; they count only where no usual name is present."""
+    way_out: str = ""
 
     @property
     def option(self) -> str:
@@ -43,9 +54,17 @@ class Role:
             name for name in names if any(word in self.endings for word in _words(name)[-1:])
         ]
 
-    def choose(self, names: Sequence[str], given: str | None) -> str | None:
-        """The one column in this role, if there is any."""
+    def choose(self, names: Sequence[str], given: str | None, no_other: bool = False) -> str | None:
+        """The one column in this role, if there is any. `no_other` could have the role."""
         found = self.candidates(names, given)
+        if found and not given and not self.usual_among(found):
+            sure = [name for name in found if _NEUTRAL_WORDS.issuperset(_words(name)[:-1])]
+            if not sure and not no_other:
+                raise FileError(
+                    f"{found[0]!r} may or may not be the {self.name}; name the right one among "
+                    f"{listed(names)} with {self.option}{self.way_out}"
+                )
+            found = sure or found
         if self is ID and len(found) > 1:
             found = named(found, "id_str") or found
         if len(found) > 1:
@@ -76,8 +95,15 @@ LABEL = Role(
         *("target", "polarity", "emotion"),
     ),
     endings=("label", "sentiment", "class", "category", "polarity", "emotion"),
+    way_out=" (if there is none, `send` takes --unlabelled)",
 )
 ID = Role("id", usual=("id", "idstr", "tweetid", "statusid", "postid", "messageid", "textid"))
+
+
+def roles_among(names: Sequence[str], fields: Fields) -> list[list[str]]:
+    """The candidates for the text, the label and the id."""
+    given = ((TEXT, fields.text_field), (LABEL, fields.label_field), (ID, fields.id_field))
+    return [role.candidates(names, name) for role, name in given]
 
 
 def named(names: Sequence[str], wanted: str) -> list[str]:
@@ -104,15 +130,24 @@ class Request:
     need_labels: bool
     ignore_labels: bool
 
-    def choose(self, names: Sequence[str]) -> Fields:
+    def choose(self, names: Sequence[str], label_lists: Sequence[str] = ()) -> Fields:
         """The fields as this file spells them; None for those that it lacks."""
         given = self.fields
         return replace(
             given,
-            text_field=TEXT.choose(names, given.text_field),
-            label_field=None if self.ignore_labels else LABEL.choose(names, given.label_field),
+            text_field=TEXT.choose(names, given.text_field, self._all_have_roles(names)),
+            label_field=None if self.ignore_labels else self.label_among(names, label_lists),
             id_field=ID.choose(names, given.id_field),
         )
+
+    def label_among(self, names: Sequence[str], label_lists: Sequence[str]) -> str | None:
+        """`label_lists` are further keys, which are known to hold labels."""
+        role = replace(LABEL, usual=(*LABEL.usual, *label_lists))
+        keys = [*names, *(key for key in label_lists if key not in names)]
+        return role.choose(keys, self.fields.label_field, self._all_have_roles(names))
+
+    def _all_have_roles(self, names: Sequence[str]) -> bool:
+        return set(filter(None, names)) <= set(chain(*roles_among(names, self.fields)))
 
     def announce(self, chosen: Fields, where: str = "") -> None:
         roles = {"text": chosen.text_field, "label": chosen.label_field, "id": chosen.id_field}

@@ -1,31 +1,50 @@
 """Tells a file's format from its first bytes, and from its name where they leave doubt."""
 
+import codecs
 import logging
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
+from typing import AnyStr
 
 from worker.files.columns import TEXT, Request
 from worker.files.delimited import RecordSplitter
 from worker.files.header import best_header, line_candidates, looks_like_a_table, widest
+from worker.files.headerless import agreed_split, is_by_number, numbered_header
 from worker.files.input_file import (
+    ZIP_MAGIC,
     DecodedBlock,
     FileError,
     InputFile,
-    decode,
+    encoding_of,
     split_lines,
     whole_lines,
 )
-from worker.files.json_rows import array_items, numbered, read_messages
+from worker.files.json_rows import read_messages
+from worker.files.splitting import array_items, numbered, parquet_rows
 from worker.files.table import Table
-from worker.messages.decoder import Decoded
-from worker.messages.rows import Rows
-from worker.messages.values import as_text, clean_column
+from worker.files.text_lines import is_fasttext, read_text_lines
+from worker.messages.fields import FileFields
 
 logger = logging.getLogger(__name__)
 
-_WORKBOOK_MAGIC = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
-_FOREIGN_MAGIC = {b"PAR1": "Parquet", b"ARROW1": "Arrow", b"\x28\xb5\x2f\xfd": "Zstandard"}
+_WORKBOOK_MAGIC = (ZIP_MAGIC, b"\xd0\xcf\x11\xe0")
+# These would otherwise pass for lines of text.
+_FOREIGN_BYTES = {
+    "Arrow": rb"ARROW1|\xff{4}",
+    "Avro": rb"Obj\x01",
+    "ORC": rb"ORC[\x00-\x1f]",
+    "SQLite": rb"SQLite format 3\0",
+    "PDF": rb"%PDF-",
+    "a Python pickle": rb"\x80[\x02-\x05]",
+    "a tar, 7z or RAR archive": rb"(?s).{257}ustar[\0 ][0 ]|7z\xbc\xaf|Rar!\x1a",
+}
+_FOREIGN_TEXT = {
+    "Weka's ARFF": r"(?i)\s*+(?:%[^\n]*+\s*+)*@relation\s[\s\S]*?^@attribute\s",
+    "XML or HTML": r"(?i)\s*+<(?:\?xml|!doctype|html|table)\b",
+    "RTF": r"\{\\rtf",
+}
+_SHORT_FILE_CHARACTERS = 20_000
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".xls"}
 _ARRAY_OR_INDENTED = re.compile(r"\s*+(?:\[\s*+(?:\{|\]\s*+$|$)|\{[ \t]*+[\r\n])")
@@ -36,24 +55,40 @@ _JSON_LINE = re.compile(r'\s*+"?\{\s*+\\?["\'}]')
 
 def read_blocks(source: InputFile, request: Request) -> Iterator[DecodedBlock]:
     blocks = source.blocks()
-    first = next(blocks, b"")
+    if not (first := next(blocks, b"")):
+        return iter(())
     if first.startswith(_WORKBOOK_MAGIC):
         from worker.files.workbook import read_workbook
 
         return read_workbook(b"".join([first, *blocks]), request)
-    for magic, name in _FOREIGN_MAGIC.items():
-        if first.startswith(magic):
-            raise FileError(f"{name} is not read; save it as CSV or JSON Lines")
+    if first.startswith(b"PAR1"):
+        return read_messages(parquet_rows(source.whole(first, blocks)), request, bare_text=False)
+    _refuse_foreign(first, _FOREIGN_BYTES)
     if ".msgpack" in source.suffixes:
         raise FileError("msgpack is read only from Kafka; save it as CSV or JSON Lines")
+    given = request.fields.encoding if isinstance(request.fields, FileFields) else None
+    encoding = given or encoding_of(first)
+    if not given and not encoding.lower().startswith("utf"):
+        logger.info("%s: read as %s; if that is wrong, give --encoding", source.name, encoding)
+    return _read_text(
+        codecs.iterdecode(chain([first], blocks), encoding, "replace"), source, request
+    )
 
-    texts = decode(source.name, first, blocks)
+
+def _refuse_foreign(head: AnyStr, patterns: dict[str, AnyStr]) -> None:
+    for name, pattern in patterns.items():
+        if re.match(pattern, head, re.MULTILINE):
+            raise FileError(f"it is {name}, which is not read; save it as CSV or JSON Lines")
+
+
+def _read_text(texts: Iterator[str], source: InputFile, request: Request) -> Iterator[DecodedBlock]:
     head = ""
     while not head.strip() and (text := next(texts, "")):
         head += text
     if not head.strip():
         return iter(())
-    head = _ARCHIVE_ASSIGNMENT.sub("", head)
+    head = _ARCHIVE_ASSIGNMENT.sub("", head.removeprefix("\ufeff"))
+    _refuse_foreign(head, _FOREIGN_TEXT)
     texts = chain([head], texts)
     if _ARRAY_OR_INDENTED.match(head):
         return read_messages(array_items(texts), request, bare_text=False)
@@ -67,28 +102,25 @@ def _read_lines(
 ) -> Iterator[DecodedBlock]:
     """A table, or failing that one text a line."""
     first = next(blocks)
+    if not source.is_live and len(first) < _SHORT_FILE_CHARACTERS:
+        first += next(blocks, "")  # Its last line, if that has no line end.
     fields = request.fields
     lines = split_lines(first)
     rows = line_candidates(lines)
     header = best_header(rows, fields)
+    if header is None and is_by_number(fields):
+        split = agreed_split(lines, fields)
+        header = numbered_header(rows, split.width, split.separator, fields)
+    if not (fields.text_field or fields.extras) and is_fasttext(lines):
+        return read_text_lines(chain([first], blocks), request, labelled=True)
     needs_columns = request.need_labels or fields.text_field or fields.extras
     may_be_plain = not (needs_columns or source.suffixes & _TABLE_SUFFIXES or "\0" in first)
     if may_be_plain and not looks_like_a_table(lines, header, fields):
-        return _read_plain_text(chain([first], blocks), request)
+        return read_text_lines(chain([first], blocks), request, labelled=False)
     if header is None:
         names = widest([row for row in rows if row.line == rows[0].line]).names if rows else []
         error = TEXT.missing(names, fields.text_field)
         raise FileError(f"{error} (by number, from 1, if there is no header)")
     table = Table(header, request)
     splitter = RecordSplitter(header, lines[max(header.line - 1, 0)], table)
-    return map(table.read, splitter.split(chain(["".join(lines[header.line :])], blocks)))
-
-
-def _read_plain_text(blocks: Iterable[str], request: Request) -> Iterator[DecodedBlock]:
-    logger.info("%s: no header found, so each line is one text", request.file)
-    for contents, lines in numbered(blocks):
-        texts = list(map(str.strip, contents))
-        _, refused = clean_column(texts, as_text)
-        rows = Rows(range(len(texts)), [None] * len(texts), texts, [None] * len(texts))
-        failures = [refusal.at(at) for at, refusal in refused.items()]
-        yield DecodedBlock(Decoded(rows.without(refused), 0, failures), lines.copy)
+    return map(table.read, splitter.split(chain(["".join(lines[header.skipped :])], blocks)))

@@ -1,10 +1,12 @@
-"""Finds a table's header, which may stand below a title."""
+"""Finds a table's header, which may stand below a title, or among the rows after a sort."""
 
 import csv
+import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from worker.files.columns import ID, LABEL, TEXT
+from worker.files.columns import LABEL, TEXT, roles_among
 from worker.messages.fields import Fields
 
 SEARCHED_LINES = 50
@@ -12,13 +14,18 @@ _WIDEST = 100_000
 _FEWEST_RECORDS = 3
 # The tab is first so that a table of one column, which any separator fits, keeps its commas.
 SEPARATORS = "\t,;|"
+# R's write.table, left to itself, puts spaces between quoted cells.
+_SPACED = re.compile(r'"[^"]*+" (?:"|\S++\s*+$)')
 
 
 class Header(NamedTuple):
     names: list[str]
     line: int
     """Counted from 1; 0 for a table that has no header."""
-    separator: str = ""
+    separator: str
+    skipped: int
+    """The number of lines above the first record."""
+    is_quoted: bool = False
 
 
 def is_blank(cells: Sequence[str]) -> bool:
@@ -26,7 +33,7 @@ def is_blank(cells: Sequence[str]) -> bool:
 
 
 def candidate(cells: Sequence[str], line: int, separator: str = "") -> Header:
-    return Header([cell.strip().lstrip("\ufeff") for cell in cells], line, separator)
+    return Header([cell.strip().lstrip("\ufeff") for cell in cells], line, separator, line)
 
 
 def line_candidates(lines: Sequence[str]) -> list[Header]:
@@ -34,9 +41,9 @@ def line_candidates(lines: Sequence[str]) -> list[Header]:
     rows = (
         candidate(
             next(csv.reader([text[:_WIDEST]], delimiter=mark, skipinitialspace=True)), line, mark
-        )
+        )._replace(is_quoted=text.startswith('"'))
         for line, text in enumerate(lines[:SEARCHED_LINES], 1)
-        for mark in SEPARATORS
+        for mark in SEPARATORS + " " * bool(_SPACED.match(text))
     )
     return [row for row in rows if not is_blank(row.names)]
 
@@ -48,16 +55,48 @@ def best_header(candidates: Iterable[Header], fields: Fields) -> Header | None:
     """
     rows = [row for row in candidates if not is_blank(row.names)]
     headers = [row for row in rows if _could_be_header(row, rows[0].line, fields)]
-    if headers:
-        best = max(headers, key=lambda row: _merit(row, rows, fields))
-        # Files joined end to end repeat their header.
-        return next(row for row in headers if row.names == best.names)
-    if rows and (fields.text_field or "").isdecimal():
-        first = widest(rows)
-        numbers = [str(at + 1) for at in range(len(first.names))]
-        top_text = dict(zip(numbers, first.names, strict=True)).get(fields.text_field or "", "")
-        return Header(numbers, first.line if TEXT.usual_among([top_text]) else 0, first.separator)
-    return None
+    if not headers:
+        return None
+    best = max(headers, key=lambda row: _merit(row, rows, fields))
+    # Files joined end to end repeat their header.
+    header = next(row for row in headers if row.names == best.names)
+    others = [row for row in rows if row.separator == header.separator and row.names != best.names]
+    if _has_row_names(header, others):
+        return header._replace(names=["", *header.names])
+    return header._replace(skipped=_title_lines(header, others, fields))
+
+
+def _has_row_names(header: Header, rows: Sequence[Header]) -> bool:
+    """R starts each row with its number, and gives that column no name."""
+    wide = [row.names for row in rows if len(row.names) == len(header.names) + 1]
+    numbers = {cells[0] for cells in wide if cells[0].isdecimal() and cells[-1]}
+    fitting = sum(len(row.names) == len(header.names) for row in rows)
+    # Elsewhere a cell too many is more likely a comma in a text.
+    is_like_r = header.line == 1 and (header.is_quoted or header.separator == "\t")
+    return is_like_r and len(numbers) == len(wide) > fitting
+
+
+def _title_lines(header: Header, rows: Sequence[Header], fields: Fields) -> int:
+    """A sort moves rows above the header. Unlike a title's lines, they share their labels."""
+    width = len(header.names)
+    fitting = [row for row in rows if len(row.names) == width]
+    above = [row for row in fitting if row.line < header.line]
+    if labels := LABEL.candidates(header.names, fields.label_field):
+        at = header.names.index(labels[0])
+        counts = Counter(row.names[at] for row in fitting if row.names[at])
+        below = {row.names[at] for row in fitting if row.line > header.line}
+        touches = bool(above) and above[-1].line == header.line - 1
+        records = [
+            row
+            for row in above
+            if counts[row.names[at]] > 1 and (touches or row.names[at] in below)
+        ]
+    else:
+        records = above if len(above) == header.line - 1 > 1 else []
+        records = [row for row in records if width > 1 and all(row.names)]
+    if not records:
+        return header.line
+    return next(row.line for row in above if row is records[0] or all(row.names)) - 1
 
 
 def looks_like_a_table(lines: Sequence[str], header: Header | None, fields: Fields) -> bool:
@@ -89,8 +128,7 @@ def standing(header: Header, fields: Fields) -> tuple[bool, int]:
 
 
 def _roles(row: Header, fields: Fields) -> int:
-    given = ((TEXT, fields.text_field), (LABEL, fields.label_field), (ID, fields.id_field))
-    return sum(bool(role.candidates(row.names, name)) for role, name in given)
+    return sum(map(bool, roles_among(row.names, fields)))
 
 
 def _could_be_header(row: Header, first_line: int, fields: Fields) -> bool:

@@ -1,94 +1,45 @@
 """Files of messages. The decoder that reads Kafka's reads these, once their keys are recognised."""
 
-import json
 import logging
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
 
 import msgspec
 
 from worker.files.columns import LABEL, TEXT, Request
-from worker.files.input_file import DecodedBlock, FileError, split_lines
+from worker.files.input_file import DecodedBlock, FileError
+from worker.files.splitting import Messages, page_rows, pages_opened
 from worker.mapping import map_past_failures
-from worker.messages.any_shape import MAX_MESSAGE_BYTES
 from worker.messages.decoder import Decoder
 from worker.messages.deserialise import Document, parse_text
 from worker.messages.fields import Fields
 from worker.messages.refusals import RefusalError
-from worker.messages.shapes import unwrap
+from worker.messages.shapes import MASTODON_KEY, unwrap
+from worker.messages.values import ANSWER, is_annotated
 
 logger = logging.getLogger(__name__)
 
-Messages = tuple[list[str], list[int]]
-"""Messages, and the line on which each starts."""
-
-_BETWEEN_ITEMS = re.compile(r"[\s,\[\]]*")
-# Only an item's end is wanted here. What it holds is for the message decoder to judge.
-_SCANNER = json.JSONDecoder(strict=False, parse_int=len)
 SAMPLED_ROWS = 200
 _NO_FIELD = "\x7f"
 """A key that no message has."""
 _outer_keys = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
-def numbered(blocks: Iterable[str]) -> Iterator[Messages]:
-    """The lines that are not blank."""
-    first = 1
-    for block in map(split_lines, blocks):
-        if any(map(str.isspace, block)):
-            lines = [line for line, text in enumerate(block, first) if not text.isspace()]
-            yield [block[line - first] for line in lines], lines
-        else:
-            yield block, list(range(first, first + len(block)))
-        first += len(block)
-
-
-def array_items(texts: Iterable[str]) -> Iterator[Messages]:
-    """The items of an array, or indented objects one after another, without loading them all.
-
-    ijson would refuse the whole file for one NaN or raw line break, and gives no line numbers.
-    """
-    pending, line, open_brackets = "", 1, 0
-    for text in chain(texts, [None]):
-        pending += text or ""
-        items: list[str] = []
-        lines: list[int] = []
-        at = 0
-        while True:
-            gap = _BETWEEN_ITEMS.match(pending, at)[0]  # type: ignore[index]
-            at += len(gap)
-            line += gap.count("\n")
-            open_brackets += gap.count("[") - gap.count("]")
-            try:
-                _, end = _SCANNER.raw_decode(pending, at)
-            except (ValueError, RecursionError):
-                break
-            items.append(pending[at:end])
-            lines.append(line)
-            line += items[-1].count("\n")
-            at = end
-        pending = pending[at:]
-        if items:
-            yield items, lines
-        if len(pending) > MAX_MESSAGE_BYTES or (text is None and (pending or open_brackets)):
-            raise FileError(
-                f"the JSON from line {line:,} on is broken, cut off or one huge value; "
-                "mend it, or save it as JSON Lines"
-            )
-
-
 def read_messages(
     blocks: Iterator[Messages], request: Request, bare_text: bool
 ) -> Iterator[DecodedBlock]:
     first = next((block for block in blocks if block[0]), None)
+    text_field = request.fields.text_field
+    if first and any(page_rows(message, text_field) for message in first[0][:SAMPLED_ROWS]):
+        blocks = (pages_opened(block, text_field) for block in chain([first], blocks))
+        first = next((block for block in blocks if block[0]), None)
     if first is None:
         return
     fields = _choose_fields(first[0][:SAMPLED_ROWS], request)
     decoder = Decoder(fields, bare_text=bare_text)
     for messages, lines in chain([first], blocks):
-        if not fields.label_field and (label_field := _late_label(messages)):
+        if not fields.label_field and (label_field := _late_label(messages, request)):
             fields = replace(fields, label_field=label_field)
             request.announce(Fields(label_field=label_field))
             decoder = Decoder(fields, bare_text=bare_text)
@@ -106,7 +57,9 @@ def _choose_fields(sample: list[str], request: Request) -> Fields:
     names = _plain_keys(documents)
     if "text" in names and "full_text" in names:
         names.remove("full_text")
-    given, chosen = request.fields, request.choose(names)
+    if "text" in names and MASTODON_KEY in names and not request.fields.text_field:
+        names.remove("text")
+    given, chosen = request.fields, request.choose(names, _label_lists(documents))
     request.announce(chosen)
     unfound_id = None if chosen.id_field else given.id_field
     unfound_label = None if chosen.label_field or request.ignore_labels else given.label_field
@@ -121,12 +74,28 @@ def _choose_fields(sample: list[str], request: Request) -> Fields:
     )
 
 
-def _late_label(messages: list[str]) -> str | None:
+def _late_label(messages: list[str], request: Request) -> str | None:
     """Where the first rows are unlabelled, the label's key may turn up in any later one."""
     keys, _ = map_past_failures(_outer_keys, messages, (ValueError, RecursionError), {})
     one_of_each_shape = dict(zip(map(tuple, keys), messages, strict=True)).values()
     documents = [layer for message in one_of_each_shape for layer in _layers(message)]
-    return LABEL.choose(_plain_keys(documents), None)
+    return request.label_among(_plain_keys(documents), _label_lists(documents))
+
+
+def _label_lists(documents: list[Document]) -> list[str]:
+    """The keys under which annotation tools list a row's labels."""
+    keys = (
+        key
+        for document in documents
+        for key, value in document.items()
+        if isinstance(value, list)
+        and (
+            (key == "accept" and ANSWER in document)
+            or (key == "annotations" and is_annotated(value))
+            or (value and not isinstance(value[0], dict | list) and LABEL.usual_among([key]))
+        )
+    )
+    return list(dict.fromkeys(keys))
 
 
 def _plain_keys(documents: list[Document]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable, Iterator
+from itertools import filterfalse
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,8 +10,10 @@ from model_store.errors import TallybirdError
 from worker.files.columns import Request
 from worker.files.formats import read_blocks
 from worker.files.input_file import FileError, InputFile
+from worker.files.label_census import LabelCensus
 from worker.files.table import MISSHAPEN
 from worker.messages.fields import Fields
+from worker.messages.refusals import Code, Failure
 from worker.messages.rows import Rows
 
 logger = logging.getLogger(__name__)
@@ -24,10 +27,14 @@ class BadRow(NamedTuple):
     row: int
     """Counted from 1, without the header and blank rows, as in the id FILENAME:ROW."""
     line: int
+    code: str
     problem: str
 
     def __str__(self) -> str:
-        return f"{self.file}: row {self.row} (line {self.line}): {self.problem}"
+        return f"{self.file}: {self.described()}"
+
+    def described(self) -> str:
+        return f"row {self.row} (line {self.line}): {self.problem}"
 
 
 def read_rows(
@@ -57,7 +64,9 @@ class Account:
     def __init__(self, file: str) -> None:
         self._file = file
         self._unreported: list[BadRow] = []
-        self.used = self.skipped = self.bad = self.misshapen = self.empty = 0
+        self.used = self.skipped = self.bad = self.misshapen = self.empty = self.garbled = 0
+        self._first_misshapen = ""
+        self._labels = LabelCensus()
 
     @property
     def rows(self) -> int:
@@ -67,8 +76,16 @@ class Account:
         self._unreported += bad_rows[: max(BAD_ROWS_SHOWN - self.bad, 0)]
         self.used += len(used)
         self.empty += used.texts.count("")
+        if "\ufffd" in "".join(filterfalse(str.isascii, used.texts)):
+            self.garbled += sum("\ufffd" in text for text in used.texts)
+        self._labels.add(used.labels)
         self.skipped += skipped
         self.bad += len(bad_rows)
+        if misshapen := [row for row in bad_rows if row.code == MISSHAPEN]:
+            self._first_misshapen = self._first_misshapen or misshapen[0].described()
+            self.misshapen += len(misshapen)
+        if self.misshapen > BAD_ROWS_SHOWN:
+            self._require_most_to_fit()
         if self.used:  # Until then, they may all have one cause, which deserves one line.
             for bad_row in self._unreported:
                 logger.warning("%s", bad_row)
@@ -77,34 +94,39 @@ class Account:
     def close(self) -> None:
         if self.bad and not self.used:
             raise TallybirdError(f"{self._unreported[0]} (no row is usable)")
-        if self.misshapen > self.used:
-            raise FileError("most rows do not fit the header; give each column one name")
+        self._require_most_to_fit()
+        self._labels.warn_of_near_misses(self._file)
         if self.bad:
             logger.warning(
                 "%s: left out %s of %s rows", self._file, f"{self.bad:,}", f"{self.rows:,}"
             )
         if self.empty:
             logger.warning("%s: rows used though their text is empty: %d", self._file, self.empty)
+        if self.garbled:
+            problem = "%s: rows with characters that cannot be read: %d; --encoding may help"
+            logger.warning(problem, self._file, self.garbled)
         if self.skipped:
             logger.info("%s: stream notices skipped: %d", self._file, self.skipped)
         if not self.rows:
             logger.warning("%s has no rows", self._file)
 
+    def _require_most_to_fit(self) -> None:
+        if self.misshapen > self.used + self.bad - self.misshapen:
+            raise FileError(f"most rows do not fit the table, such as {self._first_misshapen}")
+
 
 def _read_file(source: InputFile, request: Request, account: Account) -> Iterator[Rows]:
     for (rows, skipped, failures), find_lines in read_blocks(source, request):
         first_row = account.rows + 1
-        problems = [(failure.position, failure.message) for failure in failures]
         if request.need_labels:
             rows, unlabelled = rows.split()
-            problems += [(position, _NO_LABEL) for position in unlabelled.positions]
-        lines = find_lines() if problems else []
+            failures += [Failure(at, Code.BAD_LABEL, _NO_LABEL) for at in unlabelled.positions]
+        lines = find_lines() if failures else []
         bad_rows = [
-            BadRow(source.name, first_row + position, lines[position], problem)
-            for position, problem in sorted(problems)
+            BadRow(source.name, first_row + position, lines[position], code, problem)
+            for position, code, problem in sorted(failures)
         ]
         account.add(rows, skipped, bad_rows)
-        account.misshapen += sum(failure.code == MISSHAPEN for failure in failures)
         if rows:
             rows.file = source.name
             rows.positions = list(map(first_row.__add__, rows.positions))

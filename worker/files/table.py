@@ -11,9 +11,18 @@ from worker.files.columns import ID, LABEL, TEXT, Request, named, no_such_column
 from worker.files.header import Header, is_blank
 from worker.files.input_file import DecodedBlock, FileError
 from worker.messages.decoder import Decoded
-from worker.messages.refusals import Failure, RefusalError
-from worker.messages.rows import Rows, as_dicts
-from worker.messages.values import as_group, as_id, as_label, as_text, clean_column
+from worker.messages.refusals import Code, Failure, RefusalError
+from worker.messages.rows import Rows, as_dicts, as_sparse_dicts
+from worker.messages.values import (
+    ANSWER,
+    as_group,
+    as_id,
+    as_label,
+    as_remembered,
+    as_text,
+    clean_column,
+    require_accepted,
+)
 
 logger = logging.getLogger(__name__)
 
@@ -23,6 +32,9 @@ _MISSING = {"nan", "NaN", "NA", "N/A", "<NA>", "NULL", "null", r"\N"}
 _MISSING |= {"#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"}
 TOTAL = "(?i:(?:grand )?total:?)"
 _TOTALS_ROW = re.compile(rf"\s*{TOTAL}[\s\d.,%]+")
+_LIST_ITEM = re.compile(r"""'([^']*+)'|"([^"]*+)"|(-?[\d.]++)""")
+_LIST = re.compile(rf"\[\s*+(?:(?:{_LIST_ITEM.pattern})[\s,]*+)*\]")
+_OBJECT = re.compile(r"""\[?\{["']""")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[eE]\+1\d")
 # pandas writes whole numbers as 1.0 as soon as one in the column is missing; NumPy adds e+00.
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+(?:[eE]\+0+)?")
@@ -49,6 +61,7 @@ class Table:
     def __init__(self, header: Header, request: Request, where: str = "") -> None:
         names, given = header.names, request.fields
         self._names, self._has_header = names, header.line > 0
+        self._is_by_number = names == [str(at + 1) for at in range(len(names))]
         self._request = request
         self._has_rounded_ids = False
         self._chosen = chosen = request.choose(names)
@@ -65,6 +78,8 @@ class Table:
             if not (found := named(names, name)):
                 raise no_such_column(names, name, "the option that asks for it")
             self._indexes[name] = names.index(found[0])
+        if chosen.label_field and ANSWER in names:
+            self._indexes[ANSWER] = names.index(ANSWER)
         self._text_name = chosen.text_field
         self.text_at = self._indexes[chosen.text_field]
         self.wanted = sorted(set(self._indexes.values()))
@@ -97,8 +112,9 @@ class Table:
             return 'a quote is not closed, or one inside a quoted cell is not doubled ("")'
         width = len(self._names)
         if len(cells) < self._named_width or not is_blank(cells[width:]):
+            others = "most rows have" if self._is_by_number else "the header has"
             return (
-                f"it has {len(cells)} cells and the header has {width}; "
+                f"it has {len(cells)} cells and {others} {width}; "
                 "a cell that holds a separator or a line break needs quotes"
             )
         if all(cells[at].strip("\ufeff ") == self._names[at] for at in self._indexes.values()):
@@ -115,7 +131,7 @@ class Table:
         rows = Rows(range(len(texts)), [None] * len(texts), texts, [None] * len(texts))
         refused: dict[int, RefusalError] = {}
         if chosen.label_field:
-            rows.labels, refused = clean_column(columns[chosen.label_field], self._as_label)
+            rows.labels, refused = self._labels(columns[chosen.label_field], columns)
         if max(map(len, texts), default=0) > MAX_TEXT_CHARACTERS:
             refused |= clean_column(texts, as_text)[1]
         if chosen.id_field:
@@ -131,9 +147,25 @@ class Table:
             rows.group_field = chosen.slice_by
         if chosen.keep:
             rows.kept = as_dicts(chosen.keep, (columns[name] for name in chosen.keep))
+        if chosen.remember:
+            cleaned = [clean_column(columns[name], _as_remembered)[0] for name in chosen.remember]
+            rows.remembered = as_sparse_dicts(chosen.remember, cleaned)
         failures = [refusal.at(at) for at, refusal in refused.items()]
         failures += [Failure(at, MISSHAPEN, problem) for at, problem in problems.items()]
         return Decoded(rows.without([failure.position for failure in failures]), 0, failures)
+
+    def _labels(
+        self, cells: list[str], columns: dict[str, list[str]]
+    ) -> tuple[list[str | None], dict[int, RefusalError]]:
+        labels, refused = clean_column(cells, _as_label)
+        if ANSWER in columns:
+            pairs = list(zip(labels, columns[ANSWER], strict=True))
+            refused |= clean_column(pairs, lambda pair: require_accepted(*pair))[1]
+        if self._is_by_number and (names := LABEL.usual_among(list(filter(None, set(labels))))):
+            for at, text in enumerate(columns[self._text_name]):
+                if labels[at] in names and TEXT.candidates([text], None):
+                    refused[at] = RefusalError(Code.BAD_LABEL, "it is a header")
+        return labels, refused
 
     def _mention_rounded(self, ids: str) -> None:
         if not self._has_rounded_ids and (rounded := _ROUNDED_ID.search(ids)):
@@ -141,7 +173,15 @@ class Table:
             problem = "%s: ids such as %s have lost digits; in a spreadsheet, keep ids as text"
             logger.warning(problem, self._request.file, rounded[0])
 
-    def _as_label(self, cell: str) -> str | None:
-        if (cell := cell.strip()) in _MISSING:
-            return None
-        return as_label(_without_point(cell))
+
+def _as_label(cell: str) -> str | None:
+    """pandas writes a list of labels, or an object, as Python spells it."""
+    if (cell := cell.strip()) in _MISSING:
+        return None
+    if _LIST.fullmatch(cell):
+        return as_label([_without_point("".join(item)) for item in _LIST_ITEM.findall(cell)])
+    return as_label({} if _OBJECT.match(cell) else _without_point(cell))
+
+
+def _as_remembered(cell: str) -> str | None:
+    return as_remembered(_without_point(cell))

@@ -15,6 +15,7 @@ from worker.messages.values import (
     as_id,
     as_kept,
     as_label,
+    as_remembered,
     as_text,
     require_accepted,
 )
@@ -116,6 +117,9 @@ class AnyShape:
             as_kept({path: _first(layers, path) for path in fields.keep}) if fields.keep else None,
             review if review in REVIEW_REASONS else None,
         )
+        if fields.remember:
+            found = {path: as_remembered(_first(layers, path)) for path in fields.remember}
+            post.remembered = {path: value for path, value in found.items() if value}
         # The answer to a review scores what was served, whether or not it brings the text along.
         post.is_verdict = bool(self._verdicts and post.id and label and post.review)
         return post

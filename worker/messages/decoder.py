@@ -9,8 +9,8 @@ from worker.messages.deserialise import Headers, parse
 from worker.messages.fields import Fields
 from worker.messages.flat_shape import FlatShape
 from worker.messages.refusals import Failure, RefusalError
-from worker.messages.rows import Rows, as_dicts
-from worker.messages.values import as_group, as_label, clean_column
+from worker.messages.rows import Rows, as_dicts, as_sparse_dicts
+from worker.messages.values import as_group, as_label, as_remembered, clean_column
 
 __all__ = ["Decoded", "Decoder", "Failure"]
 
@@ -104,6 +104,9 @@ class Decoder:
             rows.group_field = fields.slice_by
         if fields.keep:
             rows.kept = as_dicts(fields.keep, map(column, fields.keep))
+        if fields.remember:
+            cleaned = [clean_column(column(name), as_remembered)[0] for name in fields.remember]
+            rows.remembered = as_sparse_dicts(fields.remember, cleaned)
         return rows, list(refused)
 
 
@@ -115,6 +118,8 @@ def _fill(rows: Rows, position: int, post: Post) -> None:
         rows.groups[position] = post.group
     if rows.kept and post.kept:
         rows.kept[position] = post.kept
+    if rows.remembered:
+        rows.remembered[position] = post.remembered or {}
     if post.review:
         rows.reviews = rows.reviews or [None] * len(rows)
         rows.reviews[position] = post.review

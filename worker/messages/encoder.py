@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import repeat
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
@@ -70,6 +70,8 @@ def encode_messages(
     others = _kept_columns(rows)
     if rows.group_field and rows.groups:
         others.setdefault(rows.group_field, rows.groups)
+    for name in fields.remember if rows.remembered else ():
+        others.setdefault(name, map(methodcaller("get", name), rows.remembered or ()))
     others = {
         aside(name) if fields.would_mislead(name, labelled) else name: column
         for name, column in others.items()

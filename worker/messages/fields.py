@@ -26,11 +26,15 @@ class Fields:
     slice_by: Annotated[
         str | None, "A field, such as lang, whose values are scored separately."
     ] = None
+    remember: Annotated[
+        tuple[str, ...],
+        "A field, such as an author, to store with each example for `erase --where`; repeatable.",
+    ] = ()
 
     @property
     def extras(self) -> tuple[str, ...]:
         """The fields read besides text, label and id."""
-        return (*self.keep, self.slice_by) if self.slice_by else tuple(self.keep)
+        return tuple(filter(None, (*self.keep, self.slice_by, *self.remember)))
 
     def for_stream(self) -> Self:
         """A tweet to classify has no label to keep, but `send` may have set one aside."""
@@ -48,6 +52,25 @@ class Fields:
             or (name in ("text", *LONGER_TEXTS) and self.text_field not in (None, name))
             or (name in ("id", "id_str") and self.id_field not in (None, name))
         )
+
+
+def known_encoding(name: str) -> str:
+    try:
+        b"a".decode(name, "replace")
+    except LookupError:
+        raise ValueError(f"{name!r} is no encoding; try utf-8, cp1252 or utf-16") from None
+    return name
+
+
+@dataclass(frozen=True)
+class FileFields(Fields):
+    """Fields of the input."""
+
+    encoding: Annotated[
+        str | None,
+        "The files' encoding, such as utf-8 or cp1252. Default: told from their first 200 kB.",
+        {"type": known_encoding, "metavar": "NAME"},
+    ] = None
 
 
 def aside(name: str) -> str:

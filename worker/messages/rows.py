@@ -12,6 +12,16 @@ def as_dicts(names: Sequence[str], columns: Iterable[Iterable[Any]]) -> list[dic
     return list(map(dict, map(zip, repeat(names), zip(*columns, strict=True))))
 
 
+def as_sparse_dicts(
+    names: Sequence[str], columns: Sequence[Sequence[str | None]]
+) -> list[dict[str, str]]:
+    """The same, without the values that are missing."""
+    dicts = as_dicts(names, columns)
+    if all(map(all, columns)):
+        return dicts
+    return [{name: value for name, value in row.items() if value} for row in dicts]
+
+
 @dataclass(slots=True)
 class Rows:
     """Parallel columns. A label is never the empty string."""
@@ -29,6 +39,8 @@ class Rows:
     """The base name of the file that the rows came from, if any."""
     reviews: list[str | None] | None = None
     """Why a person was asked for the label, where the message says."""
+    remembered: list[dict[str, str]] | None = None
+    """The fields to `--remember`, as text; those that a row lacks are left out."""
 
     def __len__(self) -> int:
         return len(self.texts)
@@ -72,4 +84,5 @@ class Rows:
             groups=self.groups and change(self.groups),
             kept=self.kept and change(self.kept),
             reviews=self.reviews and change(self.reviews),
+            remembered=self.remembered and change(self.remembered),
         )

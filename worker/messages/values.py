@@ -119,6 +119,12 @@ def as_group(value: object) -> str | None:
     return (group or "").strip()[:MAX_LABEL_CHARACTERS] or None
 
 
+def as_remembered(value: object) -> str | None:
+    """Spelt as an id is, so that it can be looked for later."""
+    spelt = spell(value) if _is_scalar(value) else None
+    return (spelt or "").strip()[:MAX_ID_CHARACTERS] or None
+
+
 def as_kept(fields: dict[str, Any]) -> dict[str, Any]:
     """The fields in a form that JSON and msgpack can both write."""
     kept = {name: _portable(value, MAX_KEPT_DEPTH) for name, value in fields.items()}

@@ -9,17 +9,19 @@ import subprocess
 import sys
 import time
 import tracemalloc
-from unittest import mock
+import zipfile
 
 import openpyxl
+import pyarrow.parquet
 import pytest
+import zstandard
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from model_store.errors import TallybirdError
 from tests.support import shared
 from worker.files import input_file
-from worker.files.reader import Account, read_rows
+from worker.files.reader import read_rows
 from worker.messages.fields import Fields
 
 HEADER = ["id", "text", "label"]
@@ -50,26 +52,20 @@ def workbook(**sheets):
     return data.getvalue()
 
 
+def zipped(files):
+    with zipfile.ZipFile(data := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
+    return data.getvalue()
+
+
+def parquet(objects):
+    pyarrow.parquet.write_table(pyarrow.Table.from_pylist(objects), data := io.BytesIO())
+    return data.getvalue()
+
+
 CLEAN = table([HEADER, *ROWS])
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    """Save the content, and read it as ([id, text, label] for each row, bad rows)."""
-    folder = tmp_path_factory.mktemp("files")
-
-    def read(content, name="tweets.csv", need_labels=True, **fields):
-        path = folder / name
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        with mock.patch.object(Account, "add", autospec=True, side_effect=Account.add) as add:
-            rows = [
-                list(row)
-                for batch in read_rows([path], Fields(**fields), need_labels)
-                for row in zip(batch.ids, batch.texts, batch.labels, strict=True)
-            ]
-        return rows, [bad_row for call in add.call_args_list for bad_row in call.args[-1]]
-
-    return read
+SPARK = 'id,text,label\n1,"%s",bad\n2,"she said \\"thanks\\"\nand left",good\n3,a | b,0\n'
 
 
 SAVED_AS = {
@@ -101,6 +97,42 @@ SAVED_AS = {
     "indented.json": json.dumps(OBJECTS, indent=2),
     "tweets.js": "window.YTD.tweets.part0 = " + json.dumps([{"tweet": row} for row in OBJECTS]),
     "jq.json": "\n".join(json.dumps(row, indent=2) for row in OBJECTS),
+    "spark.csv": SPARK % ROWS[0][1],
+    "spark.tsv": SPARK.replace(",", "\t") % ROWS[0][1],
+    "r.tsv": "id\ttext\tlabel\n" + table([[n, *row] for n, row in enumerate(ROWS)], delimiter="\t"),
+    "r.txt": table([HEADER, *([n, *row] for n, row in enumerate(ROWS))], delimiter=" ", quoting=1),
+    "lists.csv": table([HEADER, *([key, text, [label]] for key, text, label in ROWS)]),
+    "lists.jsonl": "\n".join(
+        json.dumps({"id": key, "text": text, "labels": [label]}) for key, text, label in ROWS
+    ),
+    "prodigy.jsonl": "\n".join(
+        json.dumps({"id": key, "text": text, "accept": [label], "answer": "accept"})
+        for key, text, label in ROWS
+    ),
+    "label-studio.json": json.dumps(
+        [
+            {
+                "id": key,
+                "data": {"review": text},
+                "annotations": [
+                    {"was_cancelled": True, "result": [{"value": {"choices": ["withdrawn"]}}]},
+                    *[{"result": [{"value": {"choices": [label]}}]}] * 2,
+                ],
+            }
+            for key, text, label in ROWS
+        ]
+    ),
+    "pages.jsonl": "\n".join(
+        map(
+            json.dumps,
+            [{"meta": {"result_count": 0}}, {"data": OBJECTS[:2]}, {"data": OBJECTS[2:]}],
+        )
+    ),
+    "search.json": json.dumps({"statuses": OBJECTS, "search_metadata": {}}, indent=1),
+    "one.zip": zipped({"a/": "", "a/t.csv": CLEAN, "__MACOSX/a/._t.csv": "\0"}),
+    "book.zip": zipped({"book.xlsx": workbook(Data=[HEADER, *ROWS])}),
+    "lines.zst": zstandard.compress(LINES[:50].encode()) + zstandard.compress(LINES[50:].encode()),
+    "rows.parquet": parquet([row | {"text": row["text"].encode()} for row in OBJECTS]),
     "book.xlsx": workbook(
         Hidden=[HEADER, ["9", "an old row", "bad"]],
         Notes=[["About this export"]],
@@ -147,6 +179,113 @@ def test_the_encoding_is_told_from_well_past_the_first_rows(read):
     plain = [[str(n), "plain words " * 8, "good"] for n in range(1000)]
     content = table([HEADER, *plain, *[ROWS[0]] * 200]).encode("cp1252")
     assert read(content)[0][-1] == ROWS[0]
+
+
+@pytest.mark.parametrize("bytes_before_the_cut", [1, 2, 3])
+def test_a_first_accent_may_lie_across_two_blocks(read, bytes_before_the_cut):
+    start = ("label,text\n" + "x,plain words\n" * 14_000 + "x,").ljust(
+        input_file.BLOCK_BYTES - bytes_before_the_cut, "a"
+    )
+    assert read(start + "😀é")[0][-1][1].endswith("a😀é")
+
+
+def test_a_named_encoding_is_used_and_what_does_not_fit_is_counted(read, caplog):
+    content = ("text,label\n" + "plain words,x\n" * 20_000 + "tschüß,x\n").encode("cp850")
+    assert read(content, encoding="cp850")[0][-1][1] == "tschüß"
+    assert not caplog.text
+    read(content)
+    assert "cannot be read: 1; --encoding" in caplog.text
+    assert read(CLEAN.encode("utf-8-sig"), encoding="utf-8") == (ROWS, [])
+
+
+@pytest.mark.parametrize("place", ["Z1048576", "XFD1048576"])
+def test_a_stray_cell_far_below_is_one_bad_row_and_takes_no_memory(tmp_path, place):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(Data=[HEADER, *ROWS])))
+    book.active[place] = "stray"
+    book.save(path := tmp_path / "a.xlsx")
+    assert "row 4 (line 1048576)" in read_in_400_megabytes(path)
+
+
+def test_a_stray_cell_in_an_open_document_takes_no_memory(tmp_path):
+    cell = '<table:table-cell office:value-type="string"><text:p>%s</text:p></table:table-cell>'
+    gap = '<table:table-cell table:number-columns-repeated="25"/>'
+    rows = [(1, "".join(cell % each for each in row)) for row in [HEADER, *ROWS]]
+    rows += [(1_048_570, gap), (1, gap + cell % "stray")]
+    sheet = "".join(
+        f'<table:table-row table:number-rows-repeated="{times}">{cells}</table:table-row>'
+        for times, cells in rows
+    )
+    parts = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest/>",
+        "content.xml": f'<content><table:table table:name="a">{sheet}</table:table></content>',
+    }
+    (path := tmp_path / "a.ods").write_bytes(zipped(parts))
+    assert "left out 1 of 4 rows" in read_in_400_megabytes(path)
+
+
+def read_in_400_megabytes(path):
+    script = (
+        "from worker.files.reader import *; import python_calamine, resource, psutil, sys\n"
+        "cap = psutil.Process().memory_info().vms + 400_000_000\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (cap, cap))\n"
+        "assert sum(map(len, read_rows(sys.argv[1:], Fields(), True))) == 3"
+    )
+    result = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    return result.stderr
+
+
+def test_a_stray_cell_far_to_the_right_of_a_long_sheet_is_named(read):
+    book = openpyxl.load_workbook(io.BytesIO(workbook(Data=[HEADER, *ROWS * 250])))
+    book.active["XFD1"] = "stray"
+    book.save(data := io.BytesIO())
+    with pytest.raises(TallybirdError, match="reaches to column XFD"):
+        read(data.getvalue())
+
+
+def test_a_page_gives_its_retweets_the_original_text(read):
+    retweet = {"id": "2", "text": "RT…", "referenced_tweets": [{"type": "retweeted", "id": "1"}]}
+    page = {"data": [retweet], "includes": {"tweets": [{"id": "1", "text": "whole"}]}}
+    assert read(json.dumps(page), need_labels=False) == ([["2", "whole", None]], [])
+
+
+def test_fasttext_labels_are_no_part_of_the_text(read):
+    rows, [bad] = read(
+        "__label__a nice, text\nlate __label__b\n__label__a __label__b so\n", "f.txt"
+    )
+    assert [row[1:] for row in rows] == [["nice, text", "a"], ["late", "b"]]
+    assert "several labels" in bad.problem
+
+
+def test_a_label_that_its_annotator_rejected_is_left_out_of_a_table(read):
+    rows, bad = read("text,label,answer\na,x,accept\nb,x,reject\nc,y,ignore\n")
+    assert ([row[1] for row in rows], [row.row for row in bad]) == (["a"], [2, 3])
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["clean_text,gold_label,user", "flair_text,odd_label,id", "review_text,label,flair_text"],
+)
+def test_a_name_that_only_ends_like_a_role_counts_if_it_can_mean_nothing_else(read, header):
+    assert read(header + "\na,b,c\n")[0][0][1:] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "named"),
+    [
+        (["good", "good.", "bad"], "good."),
+        (["not_sure", "not_sure", "Not sure"], "Not sure"),
+        (["positive"] * 30 + ["postive"], "postive"),
+        (["relevant"] * 30 + ["irrelevant"] * 9 + ["Relevant"], None),
+        (["1", "-1", "1.5", "15", "A+", "A-", "A", "+", "?", "!", "[none]"], None),
+        (["class 10"] * 30 + ["class 11", "1,0", "2,0"], None),
+    ],
+)
+def test_a_label_that_nearly_is_another_is_named(read, caplog, labels, named):
+    rows, _ = read(table([["text", "label"], *(["a", label] for label in labels)]))
+    assert [label for *_, label in rows] == labels
+    assert [record.args[1] for record in caplog.records] == [named] * bool(named)
 
 
 def test_a_repeated_header_is_noticed_when_one_name_begins_another(read):
@@ -209,7 +348,7 @@ def test_what_is_probably_a_mistake_is_mentioned(read, caplog, content, fields, 
 
 def test_a_header_that_most_rows_do_not_fit_is_refused(tmp_path):
     (path := tmp_path / "a.tsv").write_text("text\tlabel\n" + "1\ta\tx\n" * 5 + "2\tb\n")
-    with pytest.raises(TallybirdError, match="most rows do not fit"):
+    with pytest.raises(TallybirdError, match=r"most rows do not fit .* row 1 .* 3 cells"):
         list(read_rows([path], Fields(), need_labels=True))
 
 
@@ -238,11 +377,21 @@ def test_kept_and_grouping_columns_come_along(tmp_path):
         ('{"text": {"0": "a"}, "label": {"0": "b"}}', {}, "orient"),
         ('{"text": {"5": "a"}, "label": {"5": "b"}}', {}, "orient"),
         (json.dumps(dict(enumerate(OBJECTS))), {}, "holds all the rows"),
-        (json.dumps({"data": OBJECTS}, indent=1), {}, "holds all the rows"),
+        (json.dumps({"columns": HEADER, "data": ROWS}, indent=1), {}, "holds all the rows"),
+        ("title,flair_text,label\na,b,c", {}, "'flair_text' may or may not .* --text-field"),
+        ('{"text": "a", "sourceLabel": "b", "mood": "c"}', {}, "'sourceLabel' .* --label-field"),
+        ('{"text": "a", "label": ["b"], "category": "c"}', {}, "could each be the label"),
+        ("text\tlabel\na\t2\nb\t0\nc\t2,0\n", {}, "several labels, such as '2,0'"),
+        ("text,label\na,joy#fear\nb,joy\nc,fear\n", {}, "several labels"),
+        ("1,5;a\n2,5;b\n", {"text_field": "2", "label_field": "1"}, "both .* names the columns"),
+        ("% A note\n@RELATION r\n@ATTRIBUTE text string\n@DATA\n", {}, "ARFF"),
+        ('<?xml version="1.0"?>\n<text>a</text>', {}, "XML"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), {}, "holds 2 files"),
+        (zstandard.compress(CLEAN.encode())[:-9], {}, "cut off"),
         (json.dumps(OBJECTS, indent=1)[:-30], {}, "from line 12 on is broken"),
         (json.dumps(OBJECTS)[:-1], {}, "cut off"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-9], {}, "cut off"),
-        (b"PK\x03\x04 and no more", {}, "not a readable workbook"),
+        (b"PK\x03\x04 and no more", {}, "cut off"),
         (b"PAR1", {}, "Parquet"),
     ],
     ids=lambda value: str(value)[:30],

@@ -234,7 +234,7 @@ DAMAGED = st.builds(
 FIELDS = st.sampled_from(
     [
         Fields(),
-        Fields(keep=("lang", "id_str", "text"), slice_by="label"),
+        Fields(keep=("lang", "id_str", "text"), slice_by="label", remember=("lang", "other")),
         Fields(text_field="full_text", label_field="lang", id_field="id_str"),
         Fields(text_field="data.text", keep=("other",)),
     ]
@@ -261,6 +261,7 @@ def test_any_bytes_decode_in_a_batch_as_they_do_alone(values, fields):
         assert (rows.ids[at], rows.texts[at], rows.labels[at]) == (post.id, post.text, post.label)
         assert (rows.groups and rows.groups[at]) == post.group
         assert (rows.kept and rows.kept[at]) == post.kept
+        assert (rows.remembered and rows.remembered[at]) == post.remembered
     assert all(failure.message.encode() for failure in failures)
     assert list(map(json.loads, encode_messages(rows, True, "json"))) == list(
         map(msgpack.unpackb, encode_messages(rows, True, "msgpack"))
