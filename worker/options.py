@@ -7,6 +7,33 @@ from typing import Annotated, Literal
 
 from model_store.errors import TallybirdError
 
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+def parse_duration(text: str) -> float:
+    """In seconds.
+
+    >>> parse_duration("12h")
+    43200.0
+    """
+    match = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?)([smhd])", str(text).strip())
+    if not match:
+        raise ValueError(f"{text!r} is not a duration such as 30d, 12h, 5m or 90s")
+    return float(match[1]) * _UNIT_SECONDS[match[2]]
+
+
+def _require_one_role_each(names: list[str], options: str) -> None:
+    for name in names:
+        if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name):
+            raise TallybirdError(
+                f"{name!r} cannot name a topic; use letters, digits, '.', '_' and '-'"
+            )
+        if names.count(name) > 1:
+            raise TallybirdError(
+                f"the topic {name} has two roles, so the worker would read what it writes; "
+                f"give {options} a topic each"
+            )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Connection:
@@ -44,19 +71,13 @@ class Topics:
     partitions: Annotated[int, "Partitions of an input or output topic that has to be created."] = 6
 
     def __post_init__(self) -> None:
-        names = [*set(self.input), self.output, self.journal_topic, self.dead_letter_topic]
-        for name in names:
-            if not re.fullmatch(r"[A-Za-z0-9._-]{1,249}", name):
-                raise TallybirdError(
-                    f"{name!r} cannot name a topic; use letters, digits, '.', '_' and '-'"
-                )
-            if names.count(name) > 1:
-                raise TallybirdError(
-                    f"the topic {name} has two roles, so the worker would read what it writes; "
-                    "give --input, --output, --journal and --dead-letters a topic each"
-                )
+        _require_one_role_each(self.names, "--input, --output, --journal and --dead-letters")
         if not self.input or self.partitions < 1:
             raise TallybirdError("at least one --input, with at least one partition, is needed")
+
+    @property
+    def names(self) -> list[str]:
+        return [*set(self.input), self.output, self.journal_topic, self.dead_letter_topic]
 
     @property
     def journal_topic(self) -> str:
@@ -81,3 +102,52 @@ class Serving:
     def __post_init__(self) -> None:
         if not self.snapshot_every > 0:
             raise TallybirdError("--snapshot-every must be a number of seconds above 0")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Labelling:
+    """Verdicts and review."""
+
+    verdict_window: Annotated[
+        float,
+        "How far back a verdict, which is an id and a label, finds its tweet.",
+        {"type": parse_duration, "default": "7d", "metavar": "DURATION"},
+    ] = parse_duration("7d")
+    review_below: Annotated[
+        tuple[str, ...],
+        "Send predictions less sure than this to people, for one class or all; repeatable.",
+        {"metavar": "[CLASS=]CONFIDENCE"},
+    ] = ()
+    audit_rate: Annotated[float, "Send this random share of all tweets to people."] = 0.0
+    review_topic: Annotated[
+        str | None, "The topic of tweets for people to label. Default: GROUP.review."
+    ] = None
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.audit_rate <= 1:
+            raise TallybirdError("--audit-rate is a share from 0 to 1, such as 0.02")
+        if self.verdict_window < 1:
+            raise TallybirdError("--verdict-window must be at least 1s")
+        self.thresholds()
+
+    @property
+    def wants_reviews(self) -> bool:
+        return bool(self.review_below or self.audit_rate)
+
+    def thresholds(self) -> dict[str | None, float]:
+        """By class, and under None for any other."""
+        thresholds: dict[str | None, float] = {}
+        for given in self.review_below:
+            name, _, number = given.rpartition("=")
+            if not re.fullmatch(r"0?\.[0-9]+|0|1(\.0*)?", number.strip()):
+                raise TallybirdError(
+                    f"--review-below {given} needs a confidence from 0 to 1, as in 0.75 or "
+                    "Negative=0.75"
+                )
+            thresholds[name.strip() or None] = float(number)
+        return thresholds
+
+    def topic(self, topics: Topics) -> str:
+        name = self.review_topic or f"{topics.group}.review"
+        _require_one_role_each([name, *topics.names], "--review-topic and the others")
+        return name

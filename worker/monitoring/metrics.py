@@ -83,6 +83,13 @@ def _activity(activity: Activity) -> Iterator[Sample]:
     yield "snapshot_failures_total", (), activity.snapshot_failures
     yield "kafka_failures_total", (), activity.kafka_failures
     yield "expired_messages_total", (), activity.expired_messages
+    for outcome, count in activity.verdicts.items():
+        yield "verdicts_total", (outcome,), count
+    yield "waiting_verdicts", (), activity.waiting_verdicts.held
+    yield "verdict_wait_seconds", (), activity.waiting_verdicts.longest_seconds
+    yield "verdict_lookup_failing", (), activity.waiting_verdicts.trouble is not None
+    for why, count in activity.reviews.items():
+        yield "reviews_total", (why,), count
     trouble = activity.trouble
     for reason in Reason:
         lasted = time.time() - trouble.since if trouble and trouble.reason is reason else 0

@@ -4,15 +4,16 @@ import copy
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from model_store.counters import Counters
-from model_store.data import Predictions
+from model_store.data import AUDIT, UNSURE, Predictions
 from model_store.model import Model
 from model_store.prequential.live_scores import LiveScores
 from worker.monitoring.histogram import Histogram
@@ -23,6 +24,20 @@ STALL_SECONDS = 120.0
 PULSE_SECONDS = 1.0
 PULSES_KEPT = 300
 OUTCOMES = ("labelled", "classified", "skipped", "dead_letter")
+VERDICT_OUTCOMES = {
+    "joined": "labelled",
+    "outdated": "skipped",
+    "unknown_id": "dead_letter",
+    "tweet_expired": "dead_letter",
+}
+"""With what each counts as among the messages."""
+
+
+class WaitingVerdicts(NamedTuple):
+    held: int = 0
+    longest_seconds: float = 0
+    trouble: str | None = None
+    """Why their tweets cannot be looked up."""
 
 
 @dataclass
@@ -41,6 +56,9 @@ class Activity:
     kafka_failures: int = 0
     expired_messages: int = 0
     trouble: Trouble | None = None
+    verdicts: dict[str, int] = field(default_factory=lambda: dict.fromkeys(VERDICT_OUTCOMES, 0))
+    waiting_verdicts: WaitingVerdicts = field(default_factory=WaitingVerdicts)
+    reviews: dict[str, int] = field(default_factory=lambda: dict.fromkeys((UNSURE, AUDIT), 0))
 
 
 @dataclass(frozen=True)
@@ -124,6 +142,21 @@ class Monitor:
     ) -> None:
         with self._lock:
             self._activity.signals.add(predictions, groups)
+
+    def settled(self, verdicts: Mapping[str, int]) -> None:
+        with self._lock:
+            for outcome, count in verdicts.items():
+                self._activity.verdicts[outcome] += count
+                self._activity.messages[VERDICT_OUTCOMES[outcome]] += count
+
+    def waiting(self, verdicts: WaitingVerdicts) -> None:
+        with self._lock:
+            self._activity.waiting_verdicts = verdicts
+
+    def sent_for_review(self, reasons: Mapping[str, int]) -> None:
+        with self._lock:
+            for reason, count in reasons.items():
+                self._activity.reviews[reason] += count
 
     def lag(self, input_messages: int, journal_records: int) -> None:
         with self._lock:
