@@ -50,6 +50,7 @@ _TABLE_SUFFIXES = {".csv", ".tsv", ".tab", ".xls"}
 _ARRAY_OR_INDENTED = re.compile(r"\s*+(?:\[\s*+(?:\{|\]\s*+$|$)|\{[ \t]*+[\r\n])")
 # A Twitter archive's tweets.js is a JSON array after this.
 _ARCHIVE_ASSIGNMENT = re.compile(r"\Awindow\.YTD\.[\w.]+ = ")
+_COMMA_AFTER_OBJECT = re.compile(r"\},(?=[\r\n]|\Z)")
 _JSON_LINE = re.compile(r'\s*+"?\{\s*+\\?["\'}]')
 
 
@@ -93,7 +94,8 @@ def _read_text(texts: Iterator[str], source: InputFile, request: Request) -> Ite
     if _ARRAY_OR_INDENTED.match(head):
         return read_messages(array_items(texts), request, bare_text=False)
     if _JSON_LINE.match(head) or source.suffixes & _JSON_SUFFIXES:
-        return read_messages(numbered(whole_lines(texts)), request, bare_text=source.is_stdin)
+        lines = (_COMMA_AFTER_OBJECT.sub("}", block) for block in whole_lines(texts))
+        return read_messages(numbered(lines), request, bare_text=source.is_stdin)
     return _read_lines(whole_lines(texts), source, request)
 
 

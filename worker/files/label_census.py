@@ -14,6 +14,7 @@ logger = logging.getLogger(__name__)
 
 _JOINT = re.compile(r"\s*[,;|#]\s*")
 _PUNCTUATION = re.compile(r"""^[\s.,;:'"]+|[\s.,;:!?'"]+$|(?<=[^\W\d])[\s_-]+(?=[^\W\d])""")
+_FEW_ROWS = 6
 _TIMES_RARER = 20
 _ALIKE = 0.85
 
@@ -35,7 +36,14 @@ class LabelCensus:
                     "row; keep one, or learn a model for each label"
                 )
 
-    def warn_of_near_misses(self, file: str) -> None:
+    def warn_of_mistakes(self, file: str) -> None:
+        sizes = [size for label, size in self._counts.items() if label]
+        if len(sizes) >= _FEW_ROWS and sizes.count(1) > sum(sizes) / 2:
+            logger.warning("%s: most rows have a label of their own; check --label-field", file)
+        else:
+            self._warn_of_near_misses(file)
+
+    def _warn_of_near_misses(self, file: str) -> None:
         """A label that differs from a commoner one in punctuation or, if it is rare, in a typo."""
         spellings: dict[str, str] = {}
         sizes: Counter[str] = Counter()

@@ -38,12 +38,18 @@ class BadRow(NamedTuple):
 
 
 def read_rows(
-    paths: Iterable[Path | str], fields: Fields, need_labels: bool, *, ignore_labels: bool = False
+    paths: Iterable[Path | str],
+    fields: Fields,
+    need_labels: bool,
+    *,
+    ignore_labels: bool = False,
+    accounts: "list[Account] | None" = None,
 ) -> Iterator[Rows]:
     """Non-empty batches of rows, in order, each with an id. The path "-" is standard input.
 
     With `need_labels`, a row without a label is a bad row. Bad rows are logged.
     A file that cannot be read, or has only bad rows, raises `TallybirdError`.
+    Each file's `Account` is appended to `accounts`.
     """
     files = list(map(Path, paths))
     for path in files:  # Before any work is done on the earlier ones.
@@ -52,8 +58,11 @@ def read_rows(
     for path in files:
         with InputFile(path) as source:
             request = Request(source.name, fields, need_labels, ignore_labels)
+            account = Account(source.name)
+            if accounts is not None:
+                accounts.append(account)
             try:
-                yield from _read_file(source, request, Account(source.name))
+                yield from _read_file(source, request, account)
             except FileError as error:
                 raise TallybirdError(f"{source.name}: {error}") from None
 
@@ -95,7 +104,7 @@ class Account:
         if self.bad and not self.used:
             raise TallybirdError(f"{self._unreported[0]} (no row is usable)")
         self._require_most_to_fit()
-        self._labels.warn_of_near_misses(self._file)
+        self._labels.warn_of_mistakes(self._file)
         if self.bad:
             logger.warning(
                 "%s: left out %s of %s rows", self._file, f"{self.bad:,}", f"{self.rows:,}"

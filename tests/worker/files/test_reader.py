@@ -89,6 +89,7 @@ SAVED_AS = {
     "clean.csv.gz": gzip.compress(CLEAN.encode(), mtime=0),
     "clean.csv.bz2": bz2.compress(CLEAN.encode()),
     "lines.jsonl.xz": lzma.compress(LINES.encode()),
+    "commas.jsonl": LINES.replace("}\n", "},\n"),
     "lines-misnamed.csv": LINES,
     "powershell.jsonl": LINES.replace("}\n", "}\r\n\r\n").encode("utf-16"),
     "keys.jsonl": LINES.replace('"text"', '"OriginalTweet"').replace('"label"', '"Class"'),
@@ -278,7 +279,7 @@ def test_a_name_that_only_ends_like_a_role_counts_if_it_can_mean_nothing_else(re
         (["not_sure", "not_sure", "Not sure"], "Not sure"),
         (["positive"] * 30 + ["postive"], "postive"),
         (["relevant"] * 30 + ["irrelevant"] * 9 + ["Relevant"], None),
-        (["1", "-1", "1.5", "15", "A+", "A-", "A", "+", "?", "!", "[none]"], None),
+        (["1", "-1", "1.5", "15", "A+", "A-", "A", "+", "?", "!", "[none]"] * 2, None),
         (["class 10"] * 30 + ["class 11", "1,0", "2,0"], None),
     ],
 )
@@ -337,6 +338,7 @@ def test_a_table_is_known_without_its_suffix(read):
     ("content", "fields", "warning"),
     [
         ("id,text,label\n5.70306E+17,a,x\n", {}, "5.70306E+17 have lost digits"),
+        ("text,label\n" + "".join(f"x,text {n}\n" for n in range(6)), {}, "a label of their own"),
         (LINES, {"keep": ("txet",)}, "no field 'txet'"),
         (LINES, {"id_field": "key"}, "no field 'key'"),
     ],
