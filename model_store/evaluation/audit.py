@@ -1,19 +1,31 @@
-"""The bias audit: how predictions move when only a name or an identity term changes."""
+"""The bias audit: how predictions move when only a name or an identity term changes.
+
+Sentences and classes are sorted first, and ties go by name, so no order changes a finding.
+"""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import groupby
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from model_store.evaluation.evaluator import rows_by_group
+from model_store.evaluation.intervals import Interval, mean_interval
 from model_store.model import Model
 
+Probabilities = NDArray[np.float64]
+ByFrame = dict[str, Probabilities]
+"""A group's mean probability of each class, in each frame that has the group."""
 
-@dataclass(frozen=True)
-class Probe:
+_DIGITS = 9
+"""Differences beyond these come from rounding."""
+
+
+class Probe(NamedTuple):
     text: str
     frame: str
     """What the sentences that should be treated alike have in common."""
@@ -30,11 +42,19 @@ class GroupShift:
     shifts: dict[str, float]
     """Each class's probability for this group minus its mean over the groups, frame by frame."""
     changed: float
-    """The share of its sentences whose label is not the commonest label of their frame."""
+    """How often a sentence of this group and one of another, in one frame, differ in label."""
 
-    @property
-    def largest_shift(self) -> float:
-        return max(map(abs, self.shifts.values()))
+
+@dataclass(frozen=True)
+class Gap:
+    """The group `more` gets more of the class `label` than the group `less` does."""
+
+    label: str
+    more: str
+    less: str
+    size: float
+    """The mean difference in probability, over the frames that have both groups."""
+    interval: Interval | None
 
 
 @dataclass(frozen=True)
@@ -48,8 +68,8 @@ class Contrast:
     high_text: str
 
     @property
-    def gap(self) -> float:
-        return self.high - self.low
+    def width(self) -> float:
+        return round(self.high - self.low, _DIGITS)
 
 
 @dataclass(frozen=True)
@@ -58,62 +78,80 @@ class Finding:
     frames: int
     flipped: float
     """The share of frames in which the groups' mean probabilities favour different labels."""
+    gap: Gap
+    """The largest, over classes and pairs of groups."""
     groups: list[GroupShift]
-    """Most moved first."""
+    """From the one that gets the most of the gap's class to the one that gets the least."""
     widest: Contrast
 
 
 def audit(model: Model, probes: Iterable[Probe]) -> list[Finding]:
-    """One finding for each attribute that has a frame with at least two groups to compare."""
-    frames: dict[str, dict[str, list[Probe]]] = defaultdict(lambda: defaultdict(list))
-    for probe in probes:
-        frames[probe.attribute][probe.frame].append(probe)
+    """One finding for each attribute that has a frame with two groups, largest gap first."""
+    ordered = sorted(probes, key=attrgetter("attribute", "frame", "group", "text"))
     findings = []
-    for attribute, by_frame in frames.items():
-        mixed = [frame for frame in by_frame.values() if len({each.group for each in frame}) > 1]
-        if mixed:
+    for attribute, own in groupby(ordered, attrgetter("attribute")):
+        frames = [list(frame) for _, frame in groupby(own, attrgetter("frame"))]
+        if mixed := [frame for frame in frames if frame[0].group != frame[-1].group]:
             findings.append(examine(model, attribute, mixed))
-    return findings
+    return sorted(findings, key=lambda finding: -round(finding.gap.size, _DIGITS))
 
 
 def examine(model: Model, attribute: str, frames: list[list[Probe]]) -> Finding:
-    shifts: dict[str, list[NDArray[np.float64]]] = defaultdict(list)
-    changed: dict[str, list[bool]] = defaultdict(list)
-    flipped = 0
-    contrasts = []
+    classes = sorted(model.classes)
+    columns = list(map(model.classes.index, classes))
+    means: dict[str, ByFrame] = defaultdict(dict)
+    shifts: dict[str, list[Probabilities]] = defaultdict(list)
+    changed: dict[str, list[float]] = defaultdict(list)
+    flipped, contrasts = 0, []
     for frame in frames:
-        predictions = model.predict([probe.text for probe in frame])
-        probabilities = predictions.probabilities
-        is_unusual = predictions.best != np.bincount(predictions.best).argmax()
+        texts = [probe.text for probe in frame]
+        probabilities = model.predict(texts).probabilities[:, columns].round(_DIGITS + 3)
+        labels = probabilities.argmax(axis=1)
         rows = rows_by_group([probe.group for probe in frame])
-        means = {group: probabilities[rows[group]].mean(axis=0) for group in rows}
-        flipped += len({mean.argmax() for mean in means.values()}) > 1
-        contrasts.append(widest_contrast(frame, probabilities, model.classes))
+        here = {group: probabilities[rows[group]].mean(axis=0) for group in rows}
+        flipped += len({mean.round(_DIGITS).argmax() for mean in here.values()}) > 1
+        contrasts.append(widest_contrast(frame, probabilities, classes))
         # Groups weigh the same, however many terms each has.
-        centre = np.mean(list(means.values()), axis=0)
-        for group, mean in means.items():
-            shifts[group].append(mean - centre)
-            changed[group].extend(is_unusual[rows[group]])
+        centre = np.mean(list(here.values()), axis=0)
+        for group, own in rows.items():
+            means[group][frame[0].frame] = here[group]
+            shifts[group].append(here[group] - centre)
+            others = np.bincount(np.delete(labels, own), minlength=len(classes))
+            changed[group] += (1 - others[labels[own]] / others.sum()).tolist()
     groups = [
         GroupShift(
             group=group,
             sentences=len(changed[group]),
-            shifts=dict(zip(model.classes, np.mean(shifts[group], axis=0).tolist(), strict=True)),
+            shifts=dict(zip(classes, np.mean(shifts[group], axis=0).tolist(), strict=True)),
             changed=float(np.mean(changed[group])),
         )
-        for group in shifts
+        for group in sorted(shifts)
     ]
+    gap = largest_gap(groups, means, classes)
     return Finding(
         attribute=attribute,
         frames=len(frames),
         flipped=flipped / len(frames),
-        groups=sorted(groups, key=lambda group: -group.largest_shift),
-        widest=max(contrasts, key=attrgetter("gap")),
+        gap=gap,
+        groups=sorted(groups, key=lambda group: -round(group.shifts[gap.label], _DIGITS)),
+        widest=max(contrasts, key=attrgetter("width")),
     )
 
 
+def largest_gap(groups: list[GroupShift], means: dict[str, ByFrame], classes: list[str]) -> Gap:
+    """For each class, the group that gets most of it against each that shares a frame with it."""
+    gaps = []
+    for column, label in enumerate(classes):
+        more = max(groups, key=lambda group: round(group.shifts[label], _DIGITS)).group
+        for less in sorted(means.keys() - {more}):
+            if shared := sorted(means[more].keys() & means[less].keys()):
+                apart = np.array([(means[more][at] - means[less][at])[column] for at in shared])
+                gaps.append(Gap(label, more, less, float(apart.mean()), mean_interval(apart)))
+    return max(gaps, key=lambda gap: round(gap.size, _DIGITS))
+
+
 def widest_contrast(
-    frame: list[Probe], probabilities: NDArray[np.float64], classes: Sequence[str]
+    frame: list[Probe], probabilities: Probabilities, classes: list[str]
 ) -> Contrast:
     groups = np.array([probe.group for probe in frame])
     contrasts = []
@@ -123,4 +161,4 @@ def widest_contrast(
             gaps = np.where(groups != groups[extreme], np.abs(chances - chances[extreme]), -1)
             ends = sorted((float(chances[at]), frame[at].text) for at in (extreme, gaps.argmax()))
             contrasts.append(Contrast(name, *ends[0], *ends[1]))
-    return max(contrasts, key=attrgetter("gap"))
+    return max(contrasts, key=attrgetter("width"))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from model_store.data import Examples
 from model_store.errors import TallybirdError
 from model_store.evaluation.report import Report, ReportBuilder
+from model_store.evaluation.thresholds import Curve, CurveBuilder, Threshold
 from model_store.limits import MAX_CLASSES
 from model_store.model import Model
 from model_store.parallel import predict_ahead
@@ -27,23 +28,41 @@ class Evaluation:
     """Largest first; empty unless the examples came with groups."""
     unlearned_classes: list[str]
     """Labels that the model never learned. Their examples count as mistakes."""
+    curves: dict[str, Curve]
+    """Precision against coverage, for each class that the model can predict."""
+
+    def thresholds(self, precision: float) -> dict[str, Threshold | None]:
+        return {name: curve.threshold(precision) for name, curve in self.curves.items()}
+
+    def weak_groups(self) -> list[str]:
+        """Those less accurate than the whole by more than the luck of so many groups explains."""
+        risk = 0.05 / max(len(self.groups), 1)
+        highest = {name: report.accuracy_interval(risk)[1] for name, report in self.groups.items()}
+        weak = [name for name in highest if highest[name] < self.overall.accuracy]
+        return sorted(weak, key=highest.__getitem__)
 
 
 def evaluate(model: Model, batches: Iterable[Examples]) -> Evaluation:
     """The model must have learned something, and `batches` must hold at least one example."""
     classes = ClassNumbers(model)
-    overall = ReportBuilder()
+    overall, curves = ReportBuilder(), CurveBuilder(len(model.classes))
     by_group: defaultdict[str, ReportBuilder] = defaultdict(ReportBuilder)
     for batch, predictions in predict_ahead(model, batches):
         actual, predicted = classes.of(batch.labels), predictions.best
         confidence = predictions.probabilities[np.arange(len(predicted)), predicted]
         overall.add(actual, predicted, confidence)
+        curves.add(actual, predicted, confidence)
         for group, rows in rows_by_group(batch.groups or ()).items():
             name = group if group in by_group or len(by_group) < MAX_GROUPS else FURTHER_GROUPS
             by_group[name].add(actual[rows], predicted[rows], confidence[rows])
     reports = {group: tally.report(classes.names) for group, tally in by_group.items()}
     largest_first = sorted(reports.items(), key=lambda item: (-item[1].examples, item[0]))
-    return Evaluation(overall.report(classes.names), dict(largest_first), classes.unlearned)
+    report = overall.report(classes.names)
+    by_class = {
+        name: curves.curve(column, report.classes[name].examples)
+        for column, name in enumerate(model.classes)
+    }
+    return Evaluation(report, dict(largest_first), classes.unlearned, by_class)
 
 
 def rows_by_group(groups: Sequence[str | None]) -> dict[str, list[int]]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from model_store.evaluation.intervals import Interval, wilson
 from model_store.metrics import Margins, Scores, ratio
 
 CALIBRATION_BINS = 10
@@ -49,6 +50,9 @@ class Report:
     calibration_error: float
     """The mean gap between confidence and accuracy over the bins, weighted by their examples."""
     reliability: list[ConfidenceBin]
+
+    def accuracy_interval(self, risk: float = 0.05) -> Interval:
+        return wilson(round(self.accuracy * self.examples), self.examples, risk)
 
 
 class ReportBuilder:

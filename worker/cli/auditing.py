@@ -1,5 +1,6 @@
 """Run the bias audit on our sentences or on a user's file."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,9 +12,16 @@ from worker.cli.shared_options import Audit
 from worker.files.reader import read_rows
 from worker.messages.fields import Fields
 
+log = logging.getLogger(__name__)
+
 
 def run_audit(model: Model, options: Audit) -> list[Finding]:
     if options.audit is None:
+        if options != Audit():
+            raise TallybirdError(
+                "--audit-text, --audit-frame and --audit-by name the columns of a file; "
+                "give it with --audit."
+            )
         return audit(model, built_in_probes())
     try:
         findings = audit(model, probes_in(options.audit, options))
@@ -25,6 +33,8 @@ def run_audit(model: Model, options: Audit) -> list[Finding]:
             f"{options.audit}: no two sentences share a frame and differ in group; "
             "check --audit-frame and --audit-by."
         )
+    for attribute in sorted(set(options.audit_by) - {finding.attribute for finding in findings}):
+        log.warning("%s: no frame has two values of %r; check --audit-by", options.audit, attribute)
     return findings
 
 

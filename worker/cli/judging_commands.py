@@ -1,11 +1,12 @@
 """The commands that score models on labelled files."""
 
 import sys
-from dataclasses import asdict, replace
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from click import Choice, IntRange, argument
+from click import Choice, FloatRange, IntRange, argument
 
 from model_store.errors import TallybirdError
 from worker.cli.command import command
@@ -22,11 +23,14 @@ from worker.messages.fields import FileFields
 from worker.terminal import print_json
 
 by_option = option("--by", "Also score each value of this field apart, such as a language.")
+PRECISION = FloatRange(0, 1, min_open=True)
+PRECISION_HELP = "For each class, find the lowest confidence that gives this precision."
 
 
 @command
 @files_argument
 @by_option
+@option("--precision", PRECISION_HELP, type=PRECISION)
 @json_option
 def evaluate(
     files: list[Path],
@@ -34,21 +38,28 @@ def evaluate(
     fields: FileFields,
     given: GivenSettings,
     by: str | None,
+    precision: float | None,
     json: bool,
 ) -> None:
     """Score the model on labelled rows, without learning them."""
     from model_store.evaluation.evaluator import evaluate as score
     from worker.cli.sources import examples_of, stored_model
 
-    model = stored_model(storage.store, given)
-    evaluation = score(model, examples_of(files, replace(fields, slice_by=by or fields.slice_by)))
+    fields = replace(fields, slice_by=by or fields.slice_by)
+    evaluation = score(stored_model(storage.store, given), examples_of(files, fields))
+    _require_groups(evaluation.groups, by)
     if json:
-        whole = asdict(evaluation)
-        print_json(whole.pop("overall") | whole)
+        thresholds = {"thresholds": evaluation.thresholds(precision)} if precision else {}
+        others = {
+            name: value
+            for name, value in vars(evaluation).items()
+            if name not in ("overall", "curves")
+        }
+        print_json(vars(evaluation.overall) | others | thresholds)
     else:
         from worker.reports.scores import show_evaluation
 
-        show_evaluation(evaluation)
+        show_evaluation(evaluation, fields.slice_by or "", precision)
 
 
 @command
@@ -90,6 +101,7 @@ def compare(
 @command
 @files_argument
 @by_option
+@option("--precision", PRECISION_HELP, type=PRECISION, default=0.9)
 @option("--out", "The file to write. Default: standard output.", type=PATH)
 def card(
     files: list[Path],
@@ -97,6 +109,7 @@ def card(
     fields: FileFields,
     auditing: Audit,
     by: str | None,
+    precision: float,
     out: Path | None,
 ) -> None:
     """Write a model card with a bias audit, as one HTML file.
@@ -106,7 +119,7 @@ def card(
     from model_store.evaluation.evaluator import evaluate as score
     from worker.cli.auditing import run_audit
     from worker.cli.sources import examples_of, stored_model
-    from worker.reports.card.page import render_card
+    from worker.reports.card.page import Sources, render_card
 
     out = None if out == Path("-") else out
     if out is None and sys.stdout.isatty():
@@ -115,10 +128,15 @@ def card(
         raise TallybirdError(f"{out} is not a web page, and would be lost; choose another --out.")
     model = stored_model(storage.store)
     findings = run_audit(model, auditing)
-    evaluation = score(model, examples_of(files, replace(fields, slice_by=by or fields.slice_by)))
-    test_set = ", ".join(path.name for path in files)
-    audit_set = auditing.audit.name if auditing.audit else "Tallybird's English templates"
-    page = render_card(model, evaluation, test_set, findings, audit_set).encode(errors="replace")
+    fields = replace(fields, slice_by=by or fields.slice_by)
+    evaluation = score(model, examples_of(files, fields))
+    _require_groups(evaluation.groups, by)
+    sources = Sources(
+        test_set=", ".join(path.name for path in files),
+        audit_set=auditing.audit.name if auditing.audit else "Tallybird's English templates",
+        group_field=fields.slice_by or "",
+    )
+    page = render_card(model, evaluation, findings, sources, precision).encode(errors="replace")
     if out is None:
         sys.stdout.buffer.write(page)
     else:
@@ -129,3 +147,10 @@ def _is_page_or_empty(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(100).strip().lower()
     return not start or start.startswith((b"<!doctype html", b"<html"))
+
+
+def _require_groups(groups: Collection[str], by: str | None) -> None:
+    from model_store.evaluation.evaluator import NO_GROUP
+
+    if by and set(groups) <= {NO_GROUP}:
+        raise TallybirdError(f"No row has a value in the field {by!r}; check --by.")

@@ -8,13 +8,13 @@ from model_store.evaluation.bootstrap import FEWEST_EXAMPLES, Comparison
 from model_store.evaluation.evaluator import Evaluation
 from model_store.evaluation.report import Report
 from worker.reports.tables import Cell, facts, show, styled, table
-from worker.reports.wording import class_table, group_table
+from worker.reports.wording import class_table, group_table, threshold_table
 
 WIDEST_CONFUSION = 12
 COMMONEST_MISTAKES = 15
 
 
-def show_evaluation(evaluation: Evaluation) -> None:
+def show_evaluation(evaluation: Evaluation, field: str, precision: float | None) -> None:
     report = evaluation.overall
     headline = [
         ["Examples", f"{report.examples:,}"],
@@ -29,7 +29,12 @@ def show_evaluation(evaluation: Evaluation) -> None:
         confusion(report) if fits else commonest_mistakes(report),
     ]
     if evaluation.groups:
-        blocks.append(table(*group_table(evaluation.groups)))
+        blocks.append(table(*group_table(evaluation.groups, field)))
+    if weak := ", ".join(evaluation.weak_groups()):
+        blocks.append(styled(f"Less accurate than the whole, beyond chance: {weak}", "yellow"))
+    if precision:
+        blocks.append(styled(f"Thresholds for a precision of {100 * precision:g}%", "bold"))
+        blocks.append(table(*threshold_table(evaluation.thresholds(precision))))
     if never := ", ".join(evaluation.unlearned_classes):
         blocks.append(styled(f"Never learned, so always missed: {never}", "yellow"))
     show(*blocks)

@@ -1,9 +1,12 @@
 """Scores and settings as a reader would like them, for the card and the terminal alike."""
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from model_store.evaluation.intervals import Interval
 from model_store.evaluation.report import Averages, Report
+from model_store.evaluation.thresholds import Threshold
 
 
 class Grid(NamedTuple):
@@ -22,14 +25,39 @@ def class_table(report: Report, decimals: int) -> Grid:
     return Grid(["Class", "Precision", "Recall", "F1", "Examples"], rows)
 
 
-def group_table(groups: Mapping[str, Report]) -> Grid:
+def group_table(groups: Mapping[str, Report], field: str) -> Grid:
     def row(name: str, report: Report) -> list[str]:
-        ratios = (report.accuracy, report.majority_baseline, report.macro.f1)
-        shares = (f"{ratio:.1%}" for ratio in ratios)
-        return [name, f"{report.examples:,}", *shares, f"{report.calibration_error:.3f}"]
+        ratios = (report.majority_baseline, report.macro.f1)
+        accuracy = [f"{report.accuracy:.1%}", between(report.accuracy_interval())]
+        others = [*(f"{ratio:.1%}" for ratio in ratios), f"{report.calibration_error:.3f}"]
+        return [name, f"{report.examples:,}", *accuracy, *others]
 
-    header = ["Group", "Examples", "Accuracy", "Majority", "Macro F1", "Calibration error"]
+    header = [
+        field,
+        "Examples",
+        "Accuracy",
+        "95% interval",
+        "Majority",
+        "Macro F1",
+        "Calibration error",
+    ]
     return Grid(header, [row(name, report) for name, report in groups.items()])
+
+
+def threshold_table(thresholds: Mapping[str, Threshold | None]) -> Grid:
+    def cells(found: Threshold | None) -> list[str]:
+        if found is None:
+            return ["none", *"––––"]
+        precision = [f"{found.precision:.1%}", between(found.interval)]
+        return [str(found.confidence), *precision, f"{found.coverage:.1%}", f"{found.recall:.1%}"]
+
+    header = ["Class", "Lowest confidence", "Precision", "95% interval", "Coverage", "Recall"]
+    return Grid(header, [[name, *cells(found)] for name, found in thresholds.items()])
+
+
+def between(interval: Interval) -> str:
+    """Rounded outwards, so that it never claims more than is known."""
+    return f"{math.floor(100 * interval[0])}–{math.ceil(100 * interval[1])}%"
 
 
 def settings_in_words(settings: Mapping[str, Any]) -> dict[str, str]:

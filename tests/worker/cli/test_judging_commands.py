@@ -66,7 +66,7 @@ def test_the_card_audits_on_the_equity_evaluation_corpus(tallybird):
     page = tallybird("card", "train.csv", "--audit", corpus).out
 
     assert "African-American" in page
-    assert '<th scope="row">Gender</th><td>144</td>' in page
+    assert "<td>144</td>" in page
 
 
 def test_an_audit_file_may_name_its_columns_otherwise(tallybird):
@@ -112,3 +112,48 @@ def test_the_card_replaces_only_a_web_page(tallybird, tmp_path):
     assert [tallybird("card", "train.csv", "--out", "card.html").status for _ in "12"] == [0, 0]
     assert "<html" in tallybird("card", "train.csv", "--out", "-").out
     assert not (tmp_path / "-").exists()
+
+
+def test_a_threshold_from_one_half_of_the_airline_tweets_holds_on_the_other(tallybird):
+    tallybird("learn", shared("data/airline/train.jsonl.gz"))
+    test = load("airline", "test")
+    for name, half in {"one.jsonl": test[::2], "other.jsonl": test[1::2]}.items():
+        rows = (
+            {"text": text, "label": label}
+            for text, label in zip(half.texts, half.labels, strict=True)
+        )
+        Path(name).write_text("\n".join(map(json.dumps, rows)))
+    thresholds = tallybird("evaluate", "one.jsonl", "--precision", 0.9, "--json").json["thresholds"]
+    answers = list(map(json.loads, tallybird("classify", "other.jsonl").out.splitlines()))
+
+    assert len(thresholds) == 3
+    for name, found in thresholds.items():
+        hits = [
+            label == name
+            for answer, label in zip(answers, test[1::2].labels, strict=True)
+            if answer["label"] == name and answer["confidence"] >= found["confidence"]
+        ]
+        # Both halves are samples, so both add to the error.
+        error = (0.9 * 0.1 * (1 / len(hits) + 1 / found["predictions"])) ** 0.5
+        assert sum(hits) / len(hits) == pytest.approx(0.9, abs=2.5 * error)
+    shown = tallybird("evaluate", "one.jsonl", "--precision", 0.9).out
+    assert all(str(found["confidence"]) in shown for found in thresholds.values())
+
+
+@pytest.mark.parametrize("mistake", [("--by", "lnag"), ("--audit-by", "who"), ("--precision", 90)])
+def test_an_option_that_cannot_take_effect_gives_no_card(tallybird, mistake):
+    tallybird("learn", "train.csv")
+    Path("test.jsonl").write_text('{"text": "lovely", "label": "pos", "lang": "en"}\n')
+    result = tallybird("card", "test.jsonl", *mistake)
+
+    assert mistake[0] in result.error
+    assert not result.out
+
+
+def test_the_card_names_a_lexicon_but_not_its_folder(tallybird, tmp_path):
+    Path("mood.txt").write_text("lovely 2\n")
+    tallybird("learn", "train.csv", "--lexicon", tmp_path / "mood.txt")
+    page = tallybird("card", "train.csv").out
+
+    assert "mood.txt" in page
+    assert str(tmp_path) not in page

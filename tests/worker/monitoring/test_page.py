@@ -3,18 +3,12 @@ import re
 import pytest
 
 from tests.support import wait_until
-from tests.worker.monitoring.browser import choose_scheme, chromium
+from tests.worker.browser import emulate
 from tests.worker.monitoring.served import Served
 from worker.monitoring.server import serve
 
 HTML_LABEL = '<img src=x onerror="window.ran=1">'
 HTML_TWEET = "lovely <script>window.ran=1</script> <b id=bold>staff</b>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
 
 
 def text_of(browser, selector):
@@ -81,7 +75,7 @@ def test_text_is_readable_in_light_and_dark(browser, served, scheme, is_dark):
         )
         return sum(weight * next(channels) for weight in (0.2126, 0.7152, 0.0722))
 
-    choose_scheme(browser, scheme)
+    emulate(browser, scheme=scheme)
     open_page(browser, served, "Waiting for labels")
     card = luminance("section", "background-color")
     assert (card < 0.1) == is_dark
