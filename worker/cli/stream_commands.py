@@ -12,7 +12,7 @@ from model_store.errors import TallybirdError
 from worker.cli.command import command
 from worker.cli.parameters import PATH, option
 from worker.cli.shared_options import GivenSettings, Output, Storage, files_argument
-from worker.messages.fields import Fields, FileFields
+from worker.messages.fields import Fields, FileFields, VerdictFields
 from worker.options import Connection, Serving, Topics
 from worker.terminal import note, printable
 
@@ -58,6 +58,7 @@ def run(
 @files_argument
 @option("--topic", "The topic to publish to; created if it is missing.", default=Topics.input[0])
 @option("--unlabelled", "Drop the labels, so that the rows are classified.", is_flag=True)
+@option("--verdicts", "Send only ids and labels, for tweets that were sent before.", is_flag=True)
 @option("--rate", "Messages a second. Default: no limit.", type=FloatRange(0, min_open=True))
 def send(
     files: list[Path],
@@ -66,6 +67,7 @@ def send(
     output: Output,
     topic: str,
     unlabelled: bool,
+    verdicts: bool,
     rate: float | None,
 ) -> None:
     """Publish the rows of files as messages."""
@@ -75,7 +77,11 @@ def send(
     from worker.messages.encoder import encode_messages
     from worker.stream.sender import send_paced
 
-    read = partial(read_rows, fields=fields, need_labels=False, ignore_labels=unlabelled)
+    if verdicts and unlabelled:
+        raise TallybirdError("a verdict is a label; leave out --verdicts or --unlabelled")
+    if verdicts:
+        fields = VerdictFields(**vars(fields))
+    read = partial(read_rows, fields=fields, need_labels=verdicts, ignore_labels=unlabelled)
     batches = (
         (message_keys(rows), encode_messages(rows, not unlabelled, output.output_format, fields))
         for rows in tried_first(files, read)

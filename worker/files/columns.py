@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import chain
 
 from worker.files.input_file import FileError
-from worker.messages.fields import Fields
+from worker.messages.fields import Fields, VerdictFields
 
 logger = logging.getLogger(__name__)
 
@@ -106,6 +106,13 @@ def roles_among(names: Sequence[str], fields: Fields) -> list[list[str]]:
     return [role.candidates(names, name) for role, name in given]
 
 
+def no_header(names: Sequence[str], fields: Fields) -> FileError:
+    """For a table that lacks the one column which it cannot do without."""
+    if isinstance(fields, VerdictFields):
+        return ID.missing(names, fields.id_field)
+    return TEXT.missing(names, fields.text_field)
+
+
 def named(names: Sequence[str], wanted: str) -> list[str]:
     """The columns called `wanted`, exactly if any is, else apart from letter case."""
     exact = [name for name in names if name == wanted]
@@ -133,6 +140,9 @@ class Request:
     def choose(self, names: Sequence[str], label_lists: Sequence[str] = ()) -> Fields:
         """The fields as this file spells them; None for those that it lacks."""
         given = self.fields
+        if isinstance(given, VerdictFields):
+            label, identity = self.label_among(names, label_lists), ID.choose(names, given.id_field)
+            return replace(given, text_field=None, label_field=label, id_field=identity)
         return replace(
             given,
             text_field=TEXT.choose(names, given.text_field, self._all_have_roles(names)),

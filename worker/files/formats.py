@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import AnyStr
 
-from worker.files.columns import TEXT, Request
+from worker.files.columns import Request, no_header
 from worker.files.delimited import RecordSplitter
 from worker.files.header import best_header, line_candidates, looks_like_a_table, widest
 from worker.files.headerless import agreed_split, is_by_number, numbered_header
@@ -121,7 +121,7 @@ def _read_lines(
         return read_text_lines(chain([first], blocks), request, labelled=False)
     if header is None:
         names = widest([row for row in rows if row.line == rows[0].line]).names if rows else []
-        error = TEXT.missing(names, fields.text_field)
+        error = no_header(names, fields)
         raise FileError(f"{error} (by number, from 1, if there is no header)")
     table = Table(header, request)
     splitter = RecordSplitter(header, lines[max(header.line - 1, 0)], table)

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from worker.files.columns import LABEL, TEXT, roles_among
-from worker.messages.fields import Fields
+from worker.files.columns import ID, LABEL, TEXT, roles_among
+from worker.messages.fields import Fields, VerdictFields
 
 SEARCHED_LINES = 50
 _WIDEST = 100_000
@@ -132,6 +132,8 @@ def _roles(row: Header, fields: Fields) -> int:
 
 
 def _could_be_header(row: Header, first_line: int, fields: Fields) -> bool:
+    if isinstance(fields, VerdictFields):
+        return bool(ID.candidates(row.names, fields.id_field))
     if not TEXT.candidates(row.names, fields.text_field):
         return False
     if row.line == first_line:

@@ -11,10 +11,11 @@ from worker.files.columns import LABEL, TEXT, Request
 from worker.files.input_file import DecodedBlock, FileError
 from worker.files.splitting import Messages, page_rows, pages_opened
 from worker.mapping import map_past_failures
-from worker.messages.decoder import Decoder
+from worker.messages.decoder import Decoded, Decoder
 from worker.messages.deserialise import Document, parse_text
-from worker.messages.fields import Fields
-from worker.messages.refusals import RefusalError
+from worker.messages.fields import Fields, VerdictFields
+from worker.messages.refusals import Code, RefusalError
+from worker.messages.rows import Rows
 from worker.messages.shapes import MASTODON_KEY, unwrap
 from worker.messages.values import ANSWER, is_annotated
 
@@ -43,7 +44,24 @@ def read_messages(
             fields = replace(fields, label_field=label_field)
             request.announce(Fields(label_field=label_field))
             decoder = Decoder(fields, bare_text=bare_text)
-        yield DecodedBlock(decoder.decode(list(map(str.encode, messages))), lines.copy)
+        values = list(map(str.encode, messages))
+        if isinstance(fields, VerdictFields):
+            yield DecodedBlock(_verdicts(decoder, values), lines.copy)
+        else:
+            yield DecodedBlock(decoder.decode(values), lines.copy)
+
+
+def _verdicts(decoder: Decoder, values: list[bytes]) -> Decoded:
+    """As rows, in which the id stands in for the text."""
+    (_, skipped, failures), verdicts = decoder.decode_with_verdicts(values)
+    posts = verdicts.values()
+    ids = [post.id for post in posts]
+    rows = Rows(list(verdicts), ids, list(map(str, ids)), [post.label for post in posts])
+    rows.kept = [post.kept for post in posts if post.kept] or None
+    rows.remembered = [post.remembered or {} for post in posts]
+    problem = "it lacks an id or a label; --id-field and --label-field name other fields"
+    failures = [f._replace(message=problem) if f.code == Code.NO_TEXT else f for f in failures]
+    return Decoded(rows, skipped, failures)
 
 
 def _choose_fields(sample: list[str], request: Request) -> Fields:
@@ -66,9 +84,10 @@ def _choose_fields(sample: list[str], request: Request) -> Fields:
     for wanted in filter(None, (unfound_id, unfound_label, *given.extras)):
         if not any(wanted in each or wanted.split(".")[0] in each for each in documents):
             logger.warning("%s: its first rows have no field %r", request.file, wanted)
+    text_field = _settle(given.text_field, chosen.text_field, ("text", "full_text"))
     return replace(
         given,
-        text_field=_settle(given.text_field, chosen.text_field, ("text", "full_text")),
+        text_field=_NO_FIELD if isinstance(given, VerdictFields) else text_field,
         id_field=_settle(given.id_field, chosen.id_field, ("id", "id_str")),
         label_field=_NO_FIELD if request.ignore_labels else chosen.label_field or given.label_field,
     )

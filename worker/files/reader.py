@@ -2,7 +2,8 @@
 
 import logging
 from collections.abc import Iterable, Iterator
-from itertools import filterfalse
+from itertools import compress, filterfalse
+from operator import not_
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ from worker.files.formats import read_blocks
 from worker.files.input_file import FileError, InputFile
 from worker.files.label_census import LabelCensus
 from worker.files.table import MISSHAPEN
-from worker.messages.fields import Fields
+from worker.messages.fields import Fields, VerdictFields
 from worker.messages.refusals import Code, Failure
 from worker.messages.rows import Rows
 
@@ -130,6 +131,10 @@ def _read_file(source: InputFile, request: Request, account: Account) -> Iterato
         if request.need_labels:
             rows, unlabelled = rows.split()
             failures += [Failure(at, Code.BAD_LABEL, _NO_LABEL) for at in unlabelled.positions]
+        if isinstance(request.fields, VerdictFields):
+            nameless = compress(rows.positions, map(not_, rows.ids))
+            failures += [Failure(at, Code.BAD_ID, "it has no id") for at in nameless]
+            rows = rows.select(rows.ids)
         lines = find_lines() if failures else []
         bad_rows = [
             BadRow(source.name, first_row + position, lines[position], code, problem)

@@ -7,10 +7,11 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from model_store.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
-from worker.files.columns import ID, LABEL, TEXT, Request, named, no_such_column
+from worker.files.columns import ID, LABEL, TEXT, Request, named, no_header, no_such_column
 from worker.files.header import Header, is_blank
 from worker.files.input_file import DecodedBlock, FileError
 from worker.messages.decoder import Decoded
+from worker.messages.fields import VerdictFields
 from worker.messages.refusals import Code, Failure, RefusalError
 from worker.messages.rows import Rows, as_dicts, as_sparse_dicts
 from worker.messages.values import (
@@ -65,8 +66,10 @@ class Table:
         self._request = request
         self._has_rounded_ids = False
         self._chosen = chosen = request.choose(names)
-        if chosen.text_field is None:
-            raise TEXT.missing(names, given.text_field)
+        # In a file of verdicts the id stands in for the text.
+        text_name = chosen.id_field if isinstance(given, VerdictFields) else chosen.text_field
+        if text_name is None:
+            raise no_header(names, given)
         label_expected = request.need_labels or (given.label_field and not request.ignore_labels)
         if chosen.label_field is None and label_expected:
             raise LABEL.missing(names, given.label_field)
@@ -80,8 +83,8 @@ class Table:
             self._indexes[name] = names.index(found[0])
         if chosen.label_field and ANSWER in names:
             self._indexes[ANSWER] = names.index(ANSWER)
-        self._text_name = chosen.text_field
-        self.text_at = self._indexes[chosen.text_field]
+        self._text_name = text_name
+        self.text_at = self._indexes[text_name]
         self.wanted = sorted(set(self._indexes.values()))
         self._named_width = max(at + 1 for at, name in enumerate(names) if name)
         request.announce(chosen, where + (f" (header on line {header.line})" * (header.line > 1)))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
-from worker.files.columns import TEXT, Request
+from worker.files.columns import Request, no_header
 from worker.files.header import SEARCHED_LINES, Header, best_header, candidate, standing, widest
 from worker.files.headerless import is_by_number, numbered_header
 from worker.files.input_file import DecodedBlock, FileError
@@ -35,7 +35,7 @@ def read_workbook(data: bytes, request: Request) -> Iterator[DecodedBlock]:
         headers = {name: found for name, top in tops.items() if (found := _header(top, fields))}
         if not headers:
             seen = [row for top in tops.values() for row in top]
-            raise TEXT.missing(widest(seen).names if seen else [], fields.text_field)
+            raise no_header(widest(seen).names if seen else [], fields)
         name, header = max(headers.items(), key=lambda item: standing(item[1], fields))
         sheet = sheets[name].to_python(skip_empty_area=False)
     except CalamineError as error:

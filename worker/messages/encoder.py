@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
-from worker.messages.fields import Fields, aside
+from worker.messages.fields import Fields, VerdictFields, aside
 from worker.messages.rows import Rows
 
 if TYPE_CHECKING:
@@ -77,6 +77,8 @@ def encode_messages(
         for name, column in others.items()
     }
     columns: Columns = {"id": rows.ids, "text": rows.texts}
+    if isinstance(fields, VerdictFields):
+        del columns["text"]
     if labelled:
         columns["label"] = rows.labels
     names = {"text": fields.text_field, "label": fields.label_field, "id": fields.id_field}

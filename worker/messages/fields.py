@@ -73,6 +73,10 @@ class FileFields(Fields):
     ] = None
 
 
+class VerdictFields(FileFields):
+    """Of a file that has ids and labels. Any text in it is left unread."""
+
+
 def aside(name: str) -> str:
     """What a copied field is called where its own name has a meaning already."""
     return f"input_{name}"
