@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple
 
 from model_store.errors import TallybirdError
 
@@ -10,10 +11,43 @@ Headers = list[tuple[str, bytes | None]]
 
 # The longest that any one call to Kafka may block.
 TIMEOUT_SECONDS = 20.0
+# A broker that takes longer over one request is hung up on, so that another can be asked in time.
+REQUEST_SECONDS = 5.0
+# But `send` has no offsets to resume from, so it outwaits any failover.
+SEND_SECONDS = 120.0
+# How soon a client finds that a frozen broker's partitions have moved.
+METADATA_SECONDS = 3.0
 
 
 class KafkaFailureError(TallybirdError):
     """Kafka failed or refused. The clients involved must be replaced, never reused."""
+
+
+class KafkaRefusedError(KafkaFailureError):
+    """Asking again in the same way will not help."""
+
+
+class InvalidRecordError(KafkaRefusedError):
+    """The broker's check of a record failed, as that of a compacted topic does with no key."""
+
+
+class RecordTooLargeError(KafkaRefusedError):
+    pass
+
+
+# By the error codes of Kafka's protocol, which both clients pass on.
+_REFUSALS: dict[int | None, type[KafkaRefusedError]] = {
+    **dict.fromkeys([10, 18], RecordTooLargeError),
+    87: InvalidRecordError,
+    **dict.fromkeys([29, 30, 31, 33, 53, 58], KafkaRefusedError),  # Permissions and logins.
+    **dict.fromkeys([23, 26, 50], KafkaRefusedError),  # The group's protocol, and timeouts.
+    **dict.fromkeys([17, 32, 44], KafkaRefusedError),  # A topic's name, a timestamp, a policy.
+    **dict.fromkeys([35, 43, 76], KafkaRefusedError),  # What the broker does not support.
+}
+
+
+def failure_for(code: int | None, message: str) -> KafkaFailureError:
+    return _REFUSALS.get(code, KafkaFailureError)(message)
 
 
 class Partition(NamedTuple):
@@ -33,6 +67,11 @@ class ConsumerRecords(NamedTuple):
     keys: Sequence[bytes | None]
     values: Sequence[bytes | None]
     headers: Sequence[Headers | None]
+
+    def size(self) -> int:
+        """The bytes in the keys, values and headers."""
+        header_parts: Iterable[Any] = chain.from_iterable(chain(*filter(None, self.headers)))
+        return sum(map(len, filter(None, chain(self.keys, self.values, header_parts))))
 
 
 class Outgoing(NamedTuple):
@@ -80,7 +119,10 @@ class Consumer(ABC):
 
     @abstractmethod
     def poll(self, limit: int, seconds: float) -> list[ConsumerRecords]:
-        """Wait up to `seconds` for a first message, then take what has arrived."""
+        """Wait up to `seconds` for a first message, then take some of what has arrived.
+
+        However well the messages compress, neither a poll nor the prefetch takes much memory.
+        """
 
     @abstractmethod
     def group_metadata(self) -> object:
@@ -123,7 +165,7 @@ class Producer(ABC):
 
     @abstractmethod
     def send(self, messages: Outgoing) -> None:
-        """Write messages; return once all are acknowledged."""
+        """Write messages; return once all are acknowledged, within `SEND_SECONDS`."""
 
     @abstractmethod
     def commit(

@@ -3,23 +3,38 @@
 import importlib
 import importlib.util
 import logging
+import time
 import uuid
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import wraps
 from logging.handlers import BufferingHandler
-from typing import NamedTuple, Self
+from typing import NamedTuple, ParamSpec, Self, TypeVar
 
 from kafka import KafkaAdminClient, TopicPartition, errors
 from kafka.admin import ConfigResource, OffsetSpec
 
 from model_store.errors import TallybirdError
-from worker.kafka.base import TIMEOUT_SECONDS, Consumer, KafkaFailureError, Partition, Producer
+from worker.kafka.base import (
+    TIMEOUT_SECONDS,
+    Consumer,
+    KafkaFailureError,
+    KafkaRefusedError,
+    Partition,
+    Producer,
+    failure_for,
+)
 from worker.kafka.kafka_python import failures
 from worker.kafka.properties import Properties, for_kafka_python, read_properties
-from worker.kafka.timeouts import close_quietly, with_timeout
+from worker.kafka.timeouts import close_quietly, succeeds_within, with_timeout
 from worker.options import Connection, Topics
 
 # Kafka's default for max.message.bytes, less a little; never exceeded, even where allowed.
-_MAX_RECORD_BYTES = 1_000_000
+MAX_RECORD_BYTES = 1_000_000
+_PING_SECONDS = 2.0
+_RETRY_SECONDS = 0.25
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class UnreachableError(KafkaFailureError):
@@ -45,14 +60,31 @@ def choose_client(connection: Connection) -> str:
     return connection.client
 
 
+def retried(call: Callable[P, T]) -> Callable[P, T]:
+    """Outlast what passes, such as an election or a frozen broker, for `TIMEOUT_SECONDS`."""
+
+    @wraps(call)
+    def retrying(*arguments: P.args, **keywords: P.kwargs) -> T:
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while True:
+            try:
+                with failures():
+                    return call(*arguments, **keywords)
+            except KafkaFailureError as failure:
+                if isinstance(failure, KafkaRefusedError) or time.monotonic() > deadline:
+                    raise
+            time.sleep(_RETRY_SECONDS)
+
+    return retrying
+
+
 def _connect(properties: Properties) -> KafkaAdminClient:
     # kafka-python reports any failed bootstrap as a timeout; the cause is only in its log.
     logger, causes = logging.getLogger("kafka.net"), BufferingHandler(capacity=1000)
     logger.setLevel(logging.ERROR)
     logger.propagate, logger.handlers = False, [causes]
     try:
-        timeout_ms = int(TIMEOUT_SECONDS * 1000)
-        return KafkaAdminClient(**for_kafka_python(properties), request_timeout_ms=timeout_ms)
+        return KafkaAdminClient(**for_kafka_python(properties))
     except (errors.KafkaError, OSError, ValueError) as error:
         logged = [record.getMessage() for record in causes.buffer] or [str(error)]
         # A broker hangs up after refusing a login, and either may be logged first.
@@ -60,7 +92,7 @@ def _connect(properties: Properties) -> KafkaAdminClient:
         cure = "--kafka-config, or start a local one with `tallybird broker`"
         if "sasl.password" in properties:
             cure = "the login (sasl.username, sasl.password) in --kafka-config"
-        raise UnreachableError(
+        raise (KafkaRefusedError if "Authentication" in cause else UnreachableError)(
             f"cannot connect to Kafka at {properties['bootstrap.servers']} ({cause}); check "
             f"--brokers and {cure}"
         ) from error
@@ -96,8 +128,12 @@ class Cluster:
         producer: Producer = self._adapter.PRODUCER(self._properties, max_bytes, transactional_id)
         return producer
 
-    @failures()
-    def topics(self, names: Iterable[str]) -> dict[str, Topic]:
+    def answers(self) -> bool:
+        """Whether a broker answers promptly. Any thread may ask."""
+        return succeeds_within(_PING_SECONDS, self._admin.describe_topics, [])
+
+    @retried
+    def topics(self, names: Collection[str]) -> dict[str, Topic]:
         """Those of the named topics that exist."""
         found = {}
         for topic in with_timeout(self._admin.describe_topics, list(names)):
@@ -111,55 +147,64 @@ class Cluster:
                     topic.get("authorized_operations") or [],
                 )
             elif error is not errors.UnknownTopicOrPartitionError:
-                raise KafkaFailureError(
-                    f"cannot use topic {name} ({error.__name__}); run `tallybird doctor`"
-                )
+                cause = f"cannot use topic {name} ({error.__name__}); run `tallybird doctor`"
+                raise failure_for(error.errno, cause)
         return found
 
-    @failures()
+    @retried
     def ensure_topic(
         self, name: str, partitions: int, config: Mapping[str, str] | None = None
     ) -> Topic:
         """The topic, created with the cluster's replication factor if it is missing."""
-        if found := self.topics([name]):
-            return found[name]
+        if not (found := self.topics([name])):
+            if refusal := self._create(name, partitions, config):
+                raise KafkaRefusedError(
+                    f"topic {name} does not exist and cannot be created ({refusal}); "
+                    "`tallybird doctor` prints what an administrator must create and grant"
+                )
+            with_timeout(self._admin.wait_for_topics, [name], int(TIMEOUT_SECONDS * 1000))
+            if not (found := self.topics([name])):
+                raise KafkaFailureError(f"not every broker knows the topic {name} yet")
+        return found[name]
+
+    @retried
+    def may_create(self, name: str) -> bool:
+        return not self._create(name, 1, None, validate_only=True)
+
+    def _create(
+        self, name: str, partitions: int, config: Mapping[str, str] | None, **options: bool
+    ) -> str | None:
+        """The name of the error, if the cluster will not do it."""
+        wanted = {name: {"num_partitions": partitions, "configs": config or {}}}
         try:
-            with_timeout(
-                self._admin.create_topics,
-                {name: {"num_partitions": partitions, "configs": config or {}}},
-            )
+            with_timeout(self._admin.create_topics, wanted, **options)
         except errors.TopicAlreadyExistsError:
             pass
         except errors.BrokerResponseError as error:
-            raise TallybirdError(
-                f"topic {name} does not exist and cannot be created ({type(error).__name__}); "
-                "`tallybird doctor` prints what an administrator must create and grant"
-            ) from error
-        with_timeout(self._admin.wait_for_topics, [name], int(TIMEOUT_SECONDS * 1000))
-        return self.topics([name])[name]
+            # There are too few brokers for the replicas while one of them is down.
+            if error.retriable or isinstance(error, errors.InvalidReplicationFactorError):
+                cause = type(error).__name__
+                raise KafkaFailureError(f"cannot create the topic {name} ({cause})") from error
+            return type(error).__name__
+        return None
 
-    @failures()
-    def may_create(self, name: str) -> bool:
-        try:
-            with_timeout(
-                self._admin.create_topics, {name: {"num_partitions": 1}}, validate_only=True
-            )
-        except errors.BrokerResponseError:
-            return False
-        return True
-
-    @failures()
+    @retried
     def topic_config(self, name: str) -> dict[str, str]:
         """Empty if this user may not read it."""
         found = with_timeout(
             self._admin.describe_configs, [ConfigResource("TOPIC", name)], config_filter="all"
         )
-        return {key: entry["value"] for key, entry in found["topic"][name].items()}
+        config = {key: entry["value"] for key, entry in found["topic"][name].items()}
+        # kafka-python drops the error, which may be that this broker has yet to hear of the topic.
+        topic = None if config else self.topics([name]).get(name)
+        if topic and "DESCRIBE_CONFIGS" in topic.permissions:
+            raise KafkaFailureError(f"the broker gave no settings for the topic {name}")
+        return config
 
     def max_bytes(self, *topics: str) -> int:
         """The size of the largest record that all these topics accept."""
         limits = (self.topic_config(topic).get("max.message.bytes") for topic in topics)
-        return min([_MAX_RECORD_BYTES, *(int(limit) for limit in limits if limit)])
+        return min([MAX_RECORD_BYTES, *(int(limit) for limit in limits if limit)])
 
     def starts(self, partitions: Sequence[Partition]) -> dict[Partition, int]:
         return self._offsets(partitions, OffsetSpec.EARLIEST)
@@ -177,7 +222,7 @@ class Cluster:
         ends, found = self.ends(partitions), self._offsets(partitions, max(0, time_ms))
         return {each: ends[each] if offset < 0 else offset for each, offset in found.items()}
 
-    @failures()
+    @retried
     def _offsets(
         self,
         partitions: Sequence[Partition],

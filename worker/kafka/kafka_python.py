@@ -16,18 +16,21 @@ from kafka.structs import OffsetAndMetadata
 
 from worker.kafka import base
 from worker.kafka.base import (
+    SEND_SECONDS,
     TIMEOUT_SECONDS,
     ConsumerRecords,
     KafkaFailureError,
     Outgoing,
     Partition,
+    failure_for,
 )
-from worker.kafka.header_names import forgive_header_names
+from worker.kafka.kafka_python_patches import PollBudget, forgive_header_names
 from worker.kafka.properties import Properties, for_kafka_python
 from worker.kafka.timeouts import close_quietly, with_timeout
 
 _TIMEOUT_MS = int(TIMEOUT_SECONDS * 1000)
 _JOIN_SECONDS = 5
+_POLL_BYTES = 8 << 20
 _columns = attrgetter("offset", "timestamp", "key", "value", "headers")
 
 
@@ -35,15 +38,10 @@ _columns = attrgetter("offset", "timestamp", "key", "value", "headers")
 def failures() -> Iterator[None]:
     try:
         yield
-    except (KafkaError, OSError) as error:
+    except KafkaError as error:
+        raise failure_for(getattr(error, "errno", None), str(error)) from error
+    except OSError as error:
         raise KafkaFailureError(str(error) or type(error).__name__) from error
-
-
-def _client_that_creates_no_topics(**config: Any) -> Any:
-    """kafka-python 3.0 accepts `allow_auto_create_topics` but does not pass it on."""
-    client = KafkaConsumer.DEFAULT_CONFIG["kafka_client"](**config)
-    client.cluster.config["allow_auto_create_topics"] = False
-    return client
 
 
 class _Listener(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -74,16 +72,15 @@ class KafkaPythonConsumer(base.Consumer):
             isolation_level="read_committed",
             enable_auto_commit=False,
             auto_offset_reset="earliest" if in_group else "none",
-            kafka_client=_client_that_creates_no_topics,
             # The round-robin one crashes while members differ in their topics.
             partition_assignment_strategy=[RangePartitionAssignor],
             session_timeout_ms=int(properties["session.timeout.ms"]),
             heartbeat_interval_ms=int(properties["heartbeat.interval.ms"]),
             max_poll_interval_ms=int(properties["max.poll.interval.ms"]),
             fetch_max_bytes=16 << 20,
-            metadata_max_age_ms=30_000,
             metrics_enabled=False,
         )
+        self._budget = PollBudget(self._consumer)
 
     @failures()
     def subscribe(self, topics: Sequence[str]) -> None:
@@ -100,6 +97,7 @@ class KafkaPythonConsumer(base.Consumer):
 
     @failures()
     def poll(self, limit: int, seconds: float) -> list[ConsumerRecords]:
+        self._budget.bytes_left = _POLL_BYTES
         polled = self._consumer.poll(seconds * 1000, limit)
         # A join that completes between two polls is thrown away, so stay inside one.
         deadline = time.monotonic() + _JOIN_SECONDS
@@ -128,7 +126,8 @@ class KafkaPythonConsumer(base.Consumer):
 
     @failures()
     def position(self, partition: Partition) -> int:
-        return int(self._consumer.position(TopicPartition(*partition), _TIMEOUT_MS) or -1)
+        position = self._consumer.position(TopicPartition(*partition), _TIMEOUT_MS)
+        return -1 if position is None else int(position)
 
     def seek(self, partition: Partition, offset: int) -> None:
         self._consumer.seek(TopicPartition(*partition), offset)
@@ -165,7 +164,6 @@ class KafkaPythonProducer(base.Producer):
             transaction_timeout_ms=int(properties["transaction.timeout.ms"]),
             enable_idempotence=True,
             partitioner=_Partitioner(),
-            kafka_client=_client_that_creates_no_topics,
             compression_type=None if compression == "none" else compression,
             max_request_size=max_bytes,
             batch_size=max_bytes // 4,
@@ -174,14 +172,13 @@ class KafkaPythonProducer(base.Producer):
             # The sender can sleep this long between two steps of a transaction.
             retry_backoff_ms=5,
             max_block_ms=_TIMEOUT_MS,
-            request_timeout_ms=_TIMEOUT_MS // 2,
-            delivery_timeout_ms=_TIMEOUT_MS,
+            delivery_timeout_ms=_TIMEOUT_MS if transactional_id else int(SEND_SECONDS * 1000),
             metrics_enabled=False,
         )
         if transactional_id:
             try:
-                self._producer.init_transactions()
-            except KafkaError:
+                with_timeout(self._producer.init_transactions)
+            except (KafkaError, KafkaFailureError):
                 self.close()
                 raise
 
@@ -193,7 +190,7 @@ class KafkaPythonProducer(base.Producer):
 
     @failures()
     def send(self, messages: Outgoing) -> None:
-        self._deliver([messages])
+        self._deliver([messages], SEND_SECONDS)
 
     @failures()
     def commit(
@@ -208,21 +205,21 @@ class KafkaPythonProducer(base.Producer):
             for partition, offset in offsets.items()
         }
         self._producer.begin_transaction()
-        self._deliver(outputs)
+        self._deliver(outputs, TIMEOUT_SECONDS)
         with_timeout(self._producer.send_offsets_to_transaction, positions, group_metadata)
         with_timeout(self._producer.commit_transaction)
 
     def close(self) -> None:
         close_quietly(self._producer.close, timeout=0)
 
-    def _deliver(self, outputs: Iterable[Outgoing]) -> None:
+    def _deliver(self, outputs: Iterable[Outgoing], seconds: float) -> None:
         results: list[Any] = []
         for topic, keys, values, headers, times in outputs:
             # kafka-python cannot write a null header value.
             filled = [[(name, v or b"") for name, v in pairs or ()] for pairs in headers or ()]
             optional = filled or repeat(None), repeat(None), times or repeat(None)
             results += map(self._producer.send, repeat(topic), values, keys, *optional)
-        self._producer.flush(TIMEOUT_SECONDS)
+        self._producer.flush(seconds)
         # flush() only logs a failed send, and the transaction would stay committable.
         for result in results:
             if not result.succeeded():

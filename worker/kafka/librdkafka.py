@@ -13,11 +13,15 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Produ
 
 from worker.kafka import base
 from worker.kafka.base import (
+    METADATA_SECONDS,
+    REQUEST_SECONDS,
+    SEND_SECONDS,
     TIMEOUT_SECONDS,
     ConsumerRecords,
     KafkaFailureError,
     Outgoing,
     Partition,
+    failure_for,
 )
 from worker.kafka.properties import Properties
 from worker.kafka.timeouts import NoAnswerError, close_quietly, with_timeout
@@ -27,6 +31,10 @@ _CONSUMER_ONLY = ("session.timeout.ms", "heartbeat.interval.ms", "max.poll.inter
 _PRODUCER_ONLY = ("transaction.timeout.ms", "compression.type")
 _ANY_PARTITION = -1
 _LEAVE_SECONDS = 2.0
+# librdkafka unpacks a whole fetch at once, where zstd can turn each kB into megabytes. It weighs
+# its queue by the values alone, so only a count holds back messages with large headers.
+_PREFETCH = {"fetch.max.bytes": "65536", "queued.min.messages": "500"}
+_POLL_MESSAGES = 250
 
 
 @contextmanager
@@ -34,14 +42,17 @@ def _failures() -> Iterator[None]:
     try:
         yield
     except KafkaException as error:
-        raise KafkaFailureError(error.args[0].str()) from error
+        raise failure_for(error.args[0].code(), error.args[0].str()) from error
 
 
 def _config(properties: Properties, without: Sequence[str]) -> dict[str, Any]:
     return {name: value for name, value in properties.items() if name not in without} | {
         "allow.auto.create.topics": False,
         "reconnect.backoff.max.ms": 1_000,
-        "topic.metadata.refresh.interval.ms": 30_000,
+        "topic.metadata.refresh.interval.ms": int(METADATA_SECONDS * 1000),
+        # The default of three refreshes would forget every topic during a short outage.
+        "metadata.max.age.ms": 900_000,
+        "socket.connection.setup.timeout.ms": int(REQUEST_SECONDS * 1000),
         "socket.nagle.disable": True,
         "enable.metrics.push": False,
         "logger": logging.getLogger("kafka.librdkafka"),
@@ -71,7 +82,8 @@ class LibrdkafkaConsumer(base.Consumer):
     def __init__(self, properties: Properties, group: str, in_group: bool) -> None:
         super().__init__()
         self._consumer = Consumer(
-            _config(properties, without=_PRODUCER_ONLY)
+            _PREFETCH
+            | _config(properties, without=_PRODUCER_ONLY)
             | {
                 # Required even outside the group, and checked against the user's permissions.
                 "group.id": group,
@@ -83,8 +95,10 @@ class LibrdkafkaConsumer(base.Consumer):
                 "auto.offset.reset": "earliest" if in_group else "error",
                 "check.crcs": True,
                 "fetch.wait.max.ms": 100,
-                "fetch.queue.backoff.ms": 10,
-                "queued.min.messages": 40_000,
+                "socket.timeout.ms": int(REQUEST_SECONDS * 1000),
+                # Only a floor for fetch.max.bytes: a larger batch still comes, by itself.
+                "message.max.bytes": 1000,
+                "fetch.queue.backoff.ms": 1,
                 "queued.max.messages.kbytes": 16 << 10,
             }
         )
@@ -110,7 +124,7 @@ class LibrdkafkaConsumer(base.Consumer):
         first = self._consumer.poll(seconds)
         if first is None:
             return []
-        messages = [first, *self._consumer.consume(limit - 1, 0)]
+        messages = [first, *self._consumer.consume(min(limit, _POLL_MESSAGES) - 1, 0)]
         if error := next(filter(None, map(Message.error, messages)), None):
             raise KafkaException(error)
         polled, start = [], 0
@@ -196,7 +210,8 @@ class LibrdkafkaProducer(base.Producer):
         if transactional_id:
             config["transactional.id"] = transactional_id
         else:
-            config["message.timeout.ms"] = int(TIMEOUT_SECONDS * 1000)
+            config["message.timeout.ms"] = int(SEND_SECONDS * 1000)
+            config["socket.timeout.ms"] = int(REQUEST_SECONDS * 1000)
         self._producer = Producer(config)
         self._is_stuck = False
         if transactional_id:
@@ -211,7 +226,7 @@ class LibrdkafkaProducer(base.Producer):
             partition=partition.partition,
             on_delivery=lambda *report: reports.extend(report),
         )
-        self._flush()
+        self._flush(TIMEOUT_SECONDS)
         error, message = reports
         if error:
             raise KafkaException(error)
@@ -221,7 +236,7 @@ class LibrdkafkaProducer(base.Producer):
     def send(self, messages: Outgoing) -> None:
         reports: list[KafkaError | None] = []
         self._produce(messages, lambda error, _: reports.append(error))
-        self._flush()
+        self._flush(SEND_SECONDS)
         if error := next(filter(None, reports), None):
             raise KafkaException(error)
 
@@ -241,7 +256,7 @@ class LibrdkafkaProducer(base.Producer):
         for messages in outputs:
             # No delivery reports: librdkafka refuses to commit after a failed send.
             self._produce(messages, None)
-        self._flush()
+        self._flush(TIMEOUT_SECONDS)
         self._transact(self._producer.send_offsets_to_transaction, positions, group_metadata)
         self._transact(self._producer.commit_transaction)
 
@@ -266,8 +281,8 @@ class LibrdkafkaProducer(base.Producer):
             columns += [messages.times or repeat(0), messages.headers or repeat(None)]
         deque(map(produce, *columns), maxlen=0)
 
-    def _flush(self) -> None:
-        if unsent := self._producer.flush(TIMEOUT_SECONDS + 1):
+    def _flush(self, seconds: float) -> None:
+        if unsent := self._producer.flush(seconds + 1):
             raise KafkaFailureError(f"{unsent} messages were not acknowledged in time")
 
 

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from model_store.errors import TallybirdError
+from worker.kafka.base import METADATA_SECONDS, REQUEST_SECONDS
+from worker.kafka.kafka_python_patches import network_client
 
 Properties = dict[str, str]
 
@@ -95,7 +97,10 @@ def for_kafka_python(properties: Properties) -> dict[str, Any]:
         "sasl_mechanism": properties.get("sasl.mechanism"),
         "sasl_plain_username": properties.get("sasl.username"),
         "sasl_plain_password": properties.get("sasl.password"),
+        "kafka_client": network_client,
         "bootstrap_timeout_ms": 10_000,
+        "request_timeout_ms": int(REQUEST_SECONDS * 1000),
+        "metadata_max_age_ms": int(METADATA_SECONDS * 1000),
         "reconnect_backoff_max_ms": 1_000,
     }
 
@@ -116,5 +121,7 @@ def _tls_context(properties: Properties) -> ssl.SSLContext:
             f"cannot load the TLS files ({error}); they must be PEM, and ssl.key.password must "
             "open the key"
         ) from error
+    # Python 3.13 began to refuse a CA with no keyUsage, which Kafka's other clients accept.
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     context.check_hostname = properties.get("ssl.endpoint.identification.algorithm") != "none"
     return context

@@ -26,6 +26,11 @@ def with_timeout(call: Callable[..., T], *arguments: Any, **keywords: Any) -> T:
     return outcome.result()
 
 
+def succeeds_within(seconds: float, call: Callable[..., object], *arguments: Any) -> bool:
+    outcome = _start(call, arguments, {})
+    return bool(wait([outcome], seconds).done) and not outcome.exception()
+
+
 def close_quietly(close: Callable[..., object], **keywords: Any) -> None:
     """A client is often closed because it is broken, so it may fail or hang at that too."""
     if not wait([_start(close, (), keywords)], _CLOSE_SECONDS).done:

@@ -20,6 +20,7 @@ _FIRST_BATCH_MESSAGES = 1000
 _WAITING_MESSAGES = 50_000
 _WAITING_BYTES = 4 * BATCH_BYTES
 _POLL_SECONDS = 0.25
+_COLLECT_SECONDS = 0.5
 _IDLE_MEASURE_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 class Intake:
     """Hands on a message only when no assigned partition can still hold an older one.
 
-    Clients fetch a backlog in large pieces, partition by partition, which would let tweets records
+    Clients fetch a backlog in large pieces, partition by partition, which would let tweets run
     ahead of the labels that were sent before them.
     """
 
@@ -59,13 +60,21 @@ class Intake:
     def lag(self) -> int:
         return sum(buffer.lag for buffer in self._buffers.values())
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether the worker is in its group, with nothing left to read."""
+        return self._group_metadata is not None and not self.lag
+
     def poll(self) -> Batch:
         if self._has_more:
             self.keep_alive()
         else:
-            self._fetch(BATCH_MESSAGES, 0.02 if self._waiting() else _POLL_SECONDS)
+            self._collect()
+        for buffer in self._buffers.values():
+            buffer.advance_watermark()
         if self._waiting() or time.monotonic() - self._ends_measured > _IDLE_MEASURE_SECONDS:
             self._measure_ends()
+        self._report_expired()
         polled = [buffer.take(count) for buffer, count in self._due() if count]
         self._throttle()
         offsets = {
@@ -88,22 +97,34 @@ class Intake:
     def _waiting(self) -> int:
         return sum(map(len, self._buffers.values()))
 
-    def _fetch(self, limit: int, seconds: float) -> None:
+    def _waiting_bytes(self) -> int:
+        return sum(buffer.bytes for buffer in self._buffers.values())
+
+    def _collect(self) -> None:
+        """Fetch up to a batch. Once some has come, wait only for what is known to follow."""
+        wanted, most_bytes = BATCH_MESSAGES, self._waiting_bytes() + BATCH_BYTES
+        seconds = 0.02 if self._waiting() else _POLL_SECONDS
+        deadline = time.monotonic() + _COLLECT_SECONDS
+        while count := self._fetch(wanted, seconds):
+            wanted -= count
+            if wanted <= 0 or self._waiting_bytes() >= most_bytes or time.monotonic() > deadline:
+                return
+            expects_more = any(buffer.expects_more for buffer in self._buffers.values())
+            seconds = _POLL_SECONDS if expects_more else 0
+
+    def _fetch(self, limit: int, seconds: float) -> int:
         polled = self._consumer.poll(limit, seconds)
         if self._rebalances != self._consumer.rebalances:
             self._start_over()
-            return
+            return 0
         if self._consumer.assignment is None:
             self._require_timely_join()
         for records in polled:
             buffer = self._buffers[records.partition]
             if records.offsets[0] < buffer.position:
                 raise KafkaFailureError(f"the offsets of {records.partition} went backwards")
-            if records.offsets[0] > buffer.position:
-                self._report_expired(
-                    buffer, self._cluster.starts([records.partition])[records.partition]
-                )
             buffer.add(records)
+        return sum(len(records.offsets) for records in polled)
 
     def _require_timely_join(self) -> None:
         """A client that has lost track of its join goes on polling as if the input were idle."""
@@ -123,20 +144,24 @@ class Intake:
         starts, ends = self._cluster.starts(partitions), self._cluster.ends(partitions)
         for partition, start in starts.items():
             buffer = self._buffers[partition] = PartitionBuffer(
-                partition, committed.get(partition, start)
+                partition, committed.get(partition, start), ends[partition]
             )
-            self._report_expired(buffer, start)
             if buffer.position > ends[partition]:
                 log.warning("%s ends before the group's offset; reading it anew", partition)
-            if not start <= buffer.position <= ends[partition]:
                 buffer.position = start
+            buffer.skip_to(start)
             self._consumer.resume(partition)
             self._consumer.seek(partition, buffer.position)
 
-    def _report_expired(self, buffer: PartitionBuffer, start: int) -> None:
-        if (count := start - buffer.position) > 0:
-            log.error("%d offsets of %s expired before they were read", count, buffer.partition)
-            self._on_expired(count)
+    def _report_expired(self) -> None:
+        """Of the offsets that brought no message, those below a partition's start were deleted."""
+        if partitions := [partition for partition, each in self._buffers.items() if each.gaps]:
+            for partition, start in self._cluster.starts(partitions).items():
+                gaps = self._buffers[partition].gaps
+                if count := sum(len(range(gap.start, min(gap.stop, start))) for gap in gaps):
+                    log.error("%d offsets of %s expired before they were read", count, partition)
+                    self._on_expired(count)
+                gaps.clear()
 
     def _measure_ends(self) -> None:
         """Measure the ends, and check that what was fetched came from the topics we know."""
@@ -150,10 +175,7 @@ class Intake:
         for partition, buffer in self._buffers.items():
             if buffer.position < ends[partition] and not buffer.paused:
                 # Transaction markers and aborted messages take offsets but are never delivered.
-                position = self._consumer.position(partition)
-                if position > buffer.position:
-                    self._report_expired(buffer, self._cluster.starts([partition])[partition])
-                    buffer.position = position
+                buffer.skip_to(self._consumer.position(partition))
             buffer.observe_end(ends[partition], newest)
 
     def _due(self) -> list[tuple[PartitionBuffer, int]]:
@@ -166,16 +188,18 @@ class Intake:
         order = np.argsort(watermarks, kind="stable")
         slowest = [buffer.watermark for buffer in self._buffers.values() if buffer.holds_back]
         due = int(np.count_nonzero(watermarks <= min(slowest))) if slowest else len(watermarks)
-        sizes = np.concatenate([buffer.sizes for buffer in buffers])[order[: min(due, self._limit)]]
+        owners = np.repeat(np.arange(len(buffers)), list(map(len, buffers)))
+        owners = owners[order[: min(due, self._limit)]]
+        sizes = np.array([buffer.bytes / len(buffer) for buffer in buffers])[owners]
         count = min(len(sizes), int(np.searchsorted(np.cumsum(sizes), BATCH_BYTES)) + 1)
         self._has_more = count < due
-        owners = np.repeat(np.arange(len(buffers)), list(map(len, buffers)))[order[:count]]
-        return list(zip(buffers, np.bincount(owners, minlength=len(buffers)).tolist(), strict=True))
+        counts = np.bincount(owners[:count], minlength=len(buffers)).tolist()
+        return list(zip(buffers, counts, strict=True))
 
     def _throttle(self) -> None:
         """While too much is waiting, fetch only for the buffers that have run dry."""
-        waiting_bytes = sum(int(buffer.sizes.sum()) for buffer in self._buffers.values())
-        is_full = self._waiting() > _WAITING_MESSAGES or waiting_bytes > _WAITING_BYTES
+        is_heavy = self._waiting_bytes() > _WAITING_BYTES
+        is_full = is_heavy or self._waiting() > _WAITING_MESSAGES
         for partition, buffer in self._buffers.items():
             if buffer.paused and not len(buffer):
                 self._consumer.resume(partition)
@@ -184,3 +208,6 @@ class Intake:
             elif is_full and len(buffer) and not buffer.paused:
                 self._consumer.pause(partition)
                 buffer.paused = True
+            if is_heavy:
+                # Or each of a hundred partitions would keep a batch of its own.
+                buffer.shrink_to(_WAITING_BYTES // len(self._buffers))

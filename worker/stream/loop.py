@@ -20,8 +20,11 @@ class Loop:
     outlet: Outlet
     monitor: Monitor
 
-    def turn(self) -> None:
-        """Raises `KafkaFailureError`, after which this loop and its clients are spent."""
+    def turn(self) -> bool:
+        """Whether a batch was committed, or there was nothing to do.
+
+        Raises `KafkaFailureError`, after which this loop and its clients are spent.
+        """
         # 1. Poll and decode.
         batch = self.intake.poll()
         started = time.monotonic()
@@ -35,9 +38,9 @@ class Loop:
         self.follower.catch_up(self.intake.journal_end, appended, self.intake.keep_alive)
         if not batch:
             heap.return_free_memory()
-            return
+            return self.intake.is_idle
         if not self.intake.still_owns(batch):
-            return
+            return False
 
         # 4. Classify.
         with closing(self.follower.classify(tweets)) as classified:
@@ -56,3 +59,4 @@ class Loop:
             seconds=seconds,
             input_times_ms=batch.times,
         )
+        return True

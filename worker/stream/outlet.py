@@ -1,25 +1,28 @@
 """Step 5: predictions, dead letters and input offsets, in one transaction."""
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from operator import attrgetter
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from operator import attrgetter, itemgetter
 from typing import TypeVar
 
+import numpy as np
+
 from model_store.data import Predictions
-from worker.kafka.base import Headers, Outgoing, Producer
+from worker.kafka.base import Headers, KafkaRefusedError, Outgoing, Producer
 from worker.messages.encoder import Encoder
 from worker.messages.refusals import Code, Failure
 from worker.messages.rows import Rows
 from worker.options import Topics
 from worker.stream.batch import Batch, pick
+from worker.stream.record_limits import RecordLimits
 
 # Room for a record's framing and a dead letter's own headers.
 _MARGIN_BYTES = 2_000
 _HEADER_FRAMING_BYTES = 10
 _ERROR_CHARACTERS = 400
-# By default a broker refuses a timestamp more than an hour ahead of its clock.
-_FURTHEST_AHEAD_MS = 30 * 60 * 1000
+# Confluent's and Apicurio's. On a prediction they would name the tweet's schema as its own.
+_VALUE_SCHEMA_HEADERS = ("__value_schema_id", "apicurio.value.")
 
 T = TypeVar("T")
 
@@ -29,17 +32,21 @@ class Committed:
     failures: list[Failure]
     predictions: list[tuple[Predictions, Sequence[str | None] | None]] = field(default_factory=list)
     """Each piece's, with its groups."""
-    classified: int = 0
+
+    @property
+    def classified(self) -> int:
+        return sum(len(predictions) for predictions, _ in self.predictions)
 
 
 class Outlet:
     def __init__(
-        self, producer: Producer, encoder: Encoder, topics: Topics, max_bytes: int
+        self, producer: Producer, encoder: Encoder, topics: Topics, limits: RecordLimits
     ) -> None:
         self._producer = producer
         self._encoder = encoder
         self._topics = topics
-        self._room = max_bytes - _MARGIN_BYTES
+        self._limits = limits
+        self._room = limits.max_bytes - _MARGIN_BYTES
 
     def commit(
         self,
@@ -51,34 +58,42 @@ class Outlet:
 
         def outputs() -> Iterator[Outgoing]:
             for tweets, predictions in classified:
-                messages = self._messages(batch, tweets, predictions, result.failures)
-                result.predictions.append((predictions, tweets.groups))
-                result.classified += len(messages.values)
-                yield messages
+                yield self._messages(batch, tweets, predictions, result)
             if result.failures:
                 yield self._letters(batch, sorted(result.failures, key=attrgetter("position")))
 
-        self._producer.commit(outputs(), batch.next_offsets, batch.group_metadata)
+        try:
+            self._producer.commit(outputs(), batch.next_offsets, batch.group_metadata)
+        except KafkaRefusedError as refusal:
+            self._limits.refused(refusal)
+            raise
         return result
 
     def _messages(
-        self, batch: Batch, tweets: Rows, predictions: Predictions, failures: list[Failure]
+        self, batch: Batch, tweets: Rows, predictions: Predictions, result: Committed
     ) -> Outgoing:
-        """Predictions too large for the topic are added to `failures` instead."""
-        values = self._encoder.encode(tweets, predictions, pick(batch.sources, tweets))
-        keys = pick(batch.keys, tweets)
-        if None in keys:
-            keys = [
-                identity.encode() if key is None and identity is not None else key
-                for key, identity in zip(keys, tweets.ids, strict=True)
-            ]
-        headers = pick(batch.headers, tweets) if batch.has_headers else None
+        """Adds the predictions to `result`; those too large for the topic, to its failures."""
+        topic, sources = self._topics.output, pick(batch.sources, tweets)
+        values = self._encoder.encode(tweets, predictions, sources)
+        keys = _filled(pick(batch.keys, tweets), tweets.ids)
+        if topic in self._limits.needs_key:
+            keys = _filled(keys, sources)
+        headers = _without_schema(pick(batch.headers, tweets)) if batch.has_headers else None
         if too_large := self._too_large(keys, values, headers):
             cause = f"with its key and headers the prediction exceeds {self._room} bytes"
-            failures += [Failure(tweets.positions[row], Code.TOO_LARGE, cause) for row in too_large]
+            result.failures += [
+                Failure(tweets.positions[row], Code.TOO_LARGE, cause) for row in too_large
+            ]
             keys, values = _without(keys, too_large), _without(values, too_large)
             headers = headers and _without(headers, too_large)
-        return Outgoing(self._topics.output, keys, values, headers)
+            tweets = tweets.without(too_large)
+            predictions = replace(
+                predictions,
+                probabilities=np.delete(predictions.probabilities, list(too_large), axis=0),
+                best=np.delete(predictions.best, list(too_large)),
+            )
+        result.predictions.append((predictions, tweets.groups))
+        return Outgoing(topic, keys, values, headers)
 
     def _too_large(
         self,
@@ -93,15 +108,19 @@ class Outlet:
         return {row for row, size in enumerate(sizes) if size > self._room}
 
     def _letters(self, batch: Batch, failures: Sequence[Failure]) -> Outgoing:
-        keys, values, headers, times = [], [], [], []
-        latest = int(time.time() * 1000) + _FURTHEST_AHEAD_MS
+        """Stamped now: under its own time an old message would be refused, or expire at once."""
+        topic, keys, values, headers = self._topics.dead_letter_topic, [], [], []
         for failure in failures:
             at = failure.position
             key, value, original = batch.keys[at], batch.values[at] or b"", batch.headers[at] or []
+            source = batch.sources[at].encode()
+            if key is None and topic in self._limits.needs_key:
+                key = source
             added: Headers = [
                 ("tallybird.error", failure.code.encode()),
                 ("tallybird.error.message", failure.message[:_ERROR_CHARACTERS].encode()),
-                ("tallybird.source", batch.sources[at].encode()),
+                ("tallybird.source", source),
+                ("tallybird.timestamp", b"%d" % batch.times[at]),
             ]
             if _size(key, value, original + added) > self._room:
                 added.append(("tallybird.truncated", str(len(value)).encode()))
@@ -111,8 +130,23 @@ class Outlet:
             keys.append(key)
             values.append(value)
             headers.append(original + added)
-            times.append(min(max(0, int(batch.times[at])), latest))
-        return Outgoing(self._topics.dead_letter_topic, keys, values, headers, times)
+        return Outgoing(topic, keys, values, headers)
+
+
+def _filled(keys: list[bytes | None], spares: Sequence[str | None]) -> list[bytes | None]:
+    if None not in keys:
+        return keys
+    return [
+        spare.encode() if key is None and spare is not None else key
+        for key, spare in zip(keys, spares, strict=True)
+    ]
+
+
+def _without_schema(headers: list[Headers | None]) -> list[Headers | None]:
+    names = set(map(itemgetter(0), chain.from_iterable(filter(None, headers))))
+    if stale := {name for name in names if name.startswith(_VALUE_SCHEMA_HEADERS)}:
+        return [pairs and [pair for pair in pairs if pair[0] not in stale] for pairs in headers]
+    return headers
 
 
 def _size(key: bytes | None, value: bytes, headers: Headers | None) -> int:

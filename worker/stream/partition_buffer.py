@@ -4,6 +4,7 @@ import time
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from worker.kafka.base import ConsumerRecords, Partition
 
@@ -12,22 +13,25 @@ _PATIENCE_SECONDS = 5.0
 
 
 class PartitionBuffer:
-    def __init__(self, partition: Partition, position: int) -> None:
+    def __init__(self, partition: Partition, position: int, end: int) -> None:
         self.partition = partition
         self.position = position
         """The next offset to fetch."""
-        self.end = position
+        self.end = end
         self.paused = False
         self.watermark = -1
         """No message still to be fetched is taken to be older than this."""
-        self.watermarks = np.zeros(0, np.int64)
+        self.watermarks: NDArray[np.int64] = np.zeros(0, np.int64)
         """The watermark at each waiting message. Unlike producers' times, it never falls."""
-        self.sizes = np.zeros(0, np.int64)
+        self.bytes = 0
+        self.gaps: list[range] = []
+        """Offsets that were passed with no message."""
         self._columns: list[list[Any]] = [[] for _ in ConsumerRecords._fields[1:]]
+        self._offsets, self._times, *_ = self._columns
         self._moved = time.monotonic()
 
     def __len__(self) -> int:
-        return len(self.watermarks)
+        return len(self._offsets)
 
     @property
     def lag(self) -> int:
@@ -36,30 +40,42 @@ class PartitionBuffer:
     @property
     def next_offset(self) -> int:
         """Past all that was handed on, and any transaction markers known to follow it."""
-        offsets = self._columns[0]
-        return int(offsets[0]) if offsets else self.position
+        return int(self._offsets[0]) if self._offsets else self.position
 
     @property
     def holds_back(self) -> bool:
         """Whether older messages than other buffers hold may still come from here."""
         return self.position < self.end and time.monotonic() - self._moved < _PATIENCE_SECONDS
 
+    @property
+    def expects_more(self) -> bool:
+        """Whether a fetch is worth waiting for. A single offset is often a transaction marker."""
+        return not self.paused and self.position + 1 < self.end and self.holds_back
+
+    def skip_to(self, offset: int) -> None:
+        if offset > self.position:
+            self.gaps.append(range(self.position, offset))
+            self.position = offset
+
     def add(self, records: ConsumerRecords) -> None:
+        self.skip_to(records.offsets[0])
         for column, values in zip(self._columns, records[1:], strict=True):
             column += values
-        # One message from the future must not make all that follow it look new.
-        times = np.clip(
-            np.array(records.times), self.watermark, max(self.watermark, int(time.time() * 1000))
-        )
-        self.watermarks = np.concatenate([self.watermarks, np.maximum.accumulate(times)])
-        sizes = map(len, [value or b"" for value in records.values])
-        self.sizes = np.concatenate([self.sizes, np.fromiter(sizes, np.int64, len(records.values))])
-        self.watermark = int(self.watermarks[-1])
+        self.bytes += records.size()
         self.position = records.offsets[-1] + 1
         self._moved = time.monotonic()
 
+    def advance_watermark(self) -> None:
+        """Over the messages added since the last call."""
+        if times := self._times[len(self.watermarks) :]:
+            # One message from the future must not make all that follow it look new.
+            now = max(self.watermark, int(time.time() * 1000))
+            rising = np.maximum.accumulate(np.clip(np.array(times), self.watermark, now))
+            self.watermarks = np.concatenate([self.watermarks, rising])
+            self.watermark = int(rising[-1])
+
     def observe_end(self, end: int, newest: int) -> None:
-        """`newest` is the latest watermark in any buffer, all fetched before `end` was measured."""
+        """`newest` is the highest watermark of all, and was fetched before `end` was measured."""
         if self.position >= self.end or self.paused:
             self._moved = time.monotonic()
         self.end = end
@@ -67,8 +83,20 @@ class PartitionBuffer:
             self.watermark = max(self.watermark, newest)
 
     def take(self, count: int) -> ConsumerRecords:
-        records = ConsumerRecords(self.partition, *(column[:count] for column in self._columns))
+        self.watermarks = self.watermarks[count:]
+        return self._remove(slice(count))
+
+    def shrink_to(self, size: int) -> None:
+        """Drop the newest messages, to fetch them again later. The oldest always stays."""
+        while self.bytes > size and len(self) > 1:
+            count = max(1, len(self) * size // self.bytes)
+            self.position = self._remove(slice(count, None)).offsets[0]
+            self.watermarks = self.watermarks[:count]
+            self.watermark = int(self.watermarks[-1])
+
+    def _remove(self, span: slice) -> ConsumerRecords:
+        records = ConsumerRecords(self.partition, *(column[span] for column in self._columns))
         for column in self._columns:
-            del column[:count]
-        self.watermarks, self.sizes = self.watermarks[count:], self.sizes[count:]
+            del column[span]
+        self.bytes = self.bytes - records.size() if self._offsets else 0
         return records

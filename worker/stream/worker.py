@@ -1,8 +1,8 @@
 """A worker's life: connect, catch up, turn the loop, and after any Kafka failure do it again."""
 
 import logging
-import math
 import threading
+import time
 import uuid
 from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
@@ -16,24 +16,26 @@ from model_store.settings import Settings
 from model_store.snapshots.store import Store
 from worker.journal.replica import Replica
 from worker.journal.topic import Journal
-from worker.kafka.base import KafkaFailureError
+from worker.kafka.base import KafkaFailureError, KafkaRefusedError
 from worker.kafka.cluster import Cluster, Topic, UnreachableError
 from worker.messages.decoder import Decoder
 from worker.messages.encoder import Encoder
 from worker.messages.fields import Fields
 from worker.monitoring.monitor import Monitor
 from worker.monitoring.server import serve
+from worker.monitoring.trouble import Reason
 from worker.options import Connection, Serving, Topics
 from worker.stream import heap, startup
 from worker.stream.follower import Follower
 from worker.stream.intake import Intake
 from worker.stream.loop import Loop
 from worker.stream.outlet import Outlet
+from worker.stream.record_limits import RecordLimits
 from worker.stream.snapshotter import Snapshotter
+from worker.stream.watchdog import watching
 
-# A new topic or a cold coordinator can fail once; what keeps failing is the user's to fix.
-_ATTEMPTS_AT_START = 3
 _RETRY_SECONDS = 0.5
+_LONGEST_RETRY_SECONDS = 30.0
 
 log = logging.getLogger(__name__)
 
@@ -56,6 +58,9 @@ class Worker:
     def __post_init__(self) -> None:
         self._replica: Replica | None = None
         self._loop: Loop | None = None
+        self._cluster: Cluster | None = None
+        self._retry_seconds = _RETRY_SECONDS
+        self._limits = RecordLimits([self.topics.output, self.topics.dead_letter_topic])
         self._lock = threading.Lock()
         self._monitor = Monitor(lambda: self._replica.model if self._replica else None, self._lock)
         self._snapshotter = Snapshotter(self.store, self.serving.snapshot_every, self._monitor)
@@ -78,25 +83,44 @@ class Worker:
             self._save()
 
     def _run_through_failures(self) -> None:
-        attempts_left: float = _ATTEMPTS_AT_START
         while not self.stopping.is_set():
             with ExitStack() as clients:
                 try:
                     self._loop = self._connect(clients)
-                    attempts_left, self._monitor.ready = math.inf, True
+                    self._monitor.ready = True
                     while not self.stopping.is_set():
-                        self._loop.turn()
+                        if self._loop.turn():
+                            self._recovered()
                         self._progress(0)
                 except KafkaFailureError as error:
-                    attempts_left -= 1
-                    is_wrong_address = isinstance(error, UnreachableError) and not self._replica
-                    if is_wrong_address or not attempts_left:
-                        raise
-                    log.warning("Kafka failed, so the clients are being replaced: %s", error)
-                    self._monitor.ready = False
-                    self._monitor.kafka_failed()
+                    self._failed(error)
             self._progress(0)
-            self.stopping.wait(_RETRY_SECONDS)
+            self.stopping.wait(self._retry_seconds)
+
+    def _failed(self, error: KafkaFailureError) -> None:
+        """A wrong address, login or permission ends a start. Everything else is waited out."""
+        is_refusal = isinstance(error, KafkaRefusedError)
+        if not self._cluster or (is_refusal and not self._loop):
+            raise error
+        if is_refusal:
+            reason = Reason.KAFKA_REFUSED
+        elif isinstance(error, UnreachableError) or not self._cluster.answers():
+            reason = Reason.KAFKA_UNREACHABLE
+        else:
+            reason = Reason.KAFKA_FAILING
+        level = logging.ERROR if is_refusal else logging.WARNING
+        log.log(level, "Kafka failed, so the clients are being replaced: %s", error)
+        self._monitor.ready = False
+        self._monitor.kafka_failed()
+        self._monitor.troubled(reason, str(error))
+        # Each new try rebalances the group, and appends the batch's examples again.
+        doubled = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
+        self._retry_seconds = doubled if is_refusal else _RETRY_SECONDS
+
+    def _recovered(self) -> None:
+        self._retry_seconds = _RETRY_SECONDS
+        if trouble := self._monitor.recovered():
+            log.info("Working again after %.0f s", time.time() - trouble.since)
 
     def _save(self) -> None:
         self._monitor.ready = False
@@ -106,13 +130,14 @@ class Worker:
 
     def _connect(self, clients: ExitStack) -> Loop:
         topics = self.topics
-        cluster = clients.enter_context(Cluster(self.connection, topics.group))
+        cluster = self._cluster = clients.enter_context(Cluster(self.connection, topics.group))
+        clients.enter_context(watching(cluster, self._monitor))
         log.info("Connected to %s with %s", cluster.address, cluster.client)
         inputs = startup.ensure_topics(cluster, topics)
         journal = clients.enter_context(Journal(cluster, topics.journal_topic, create=True))
-        max_bytes = cluster.max_bytes(topics.output, topics.dead_letter_topic)
+        self._limits.refresh(cluster)
         producer = clients.enter_context(
-            closing(cluster.producer(max_bytes, self._transactional_id))
+            closing(cluster.producer(self._limits.max_bytes, self._transactional_id))
         )
 
         if self._replica and not journal.led_to(self._replica.cursor):
@@ -136,7 +161,7 @@ class Worker:
             Intake(cluster, consumer, topic_ids, journal.partition, self._monitor.input_expired),
             Decoder(self.fields, lambda label: replica.model.settings.admits(label)),
             follower,
-            Outlet(producer, self.encoder, topics, max_bytes),
+            Outlet(producer, self.encoder, topics, self._limits),
             self._monitor,
         )
 
@@ -155,6 +180,8 @@ class Worker:
         self._monitor.lag(self._loop.intake.lag if self._loop else 0, journal_lag)
         if self._replica:
             self._snapshotter.save_if_due(self._replica)
+        if journal_lag and not self._monitor.ready:
+            self._recovered()  # A long catch-up is work too.
         if journal_lag and self.stopping.is_set():
             raise _StoppedError
 

@@ -15,7 +15,13 @@ from kafka.coordinator.assignors.range import RangePartitionAssignor
 from tests.support import wait_until
 from worker.kafka import kafka_python, librdkafka
 from worker.kafka import timeouts as time_limits
-from worker.kafka.base import KafkaFailureError, Outgoing, Partition
+from worker.kafka.base import (
+    InvalidRecordError,
+    KafkaFailureError,
+    Outgoing,
+    Partition,
+    RecordTooLargeError,
+)
 from worker.kafka.cluster import Cluster
 from worker.options import Connection
 from worker.stream import intake
@@ -64,6 +70,7 @@ def short_timeouts():
         for module in (kafka_python, librdkafka, time_limits, intake):
             patch.setattr(module, "TIMEOUT_SECONDS", 2)
         patch.setattr(kafka_python, "_TIMEOUT_MS", 2000)
+        patch.setattr(librdkafka, "SEND_SECONDS", 2)
         yield
 
 
@@ -210,7 +217,7 @@ def test_a_refused_send_fails_the_transaction_and_its_offsets_stay_out(kafka, pi
     pipeline.create(small, config={"max.message.bytes": "1000"})
     reader = joined(kafka.member())
     too_large = [*output(pipeline, b"lost"), Outgoing(small, [None], [b"x" * 5000])]
-    with pytest.raises(KafkaFailureError):
+    with pytest.raises(RecordTooLargeError):
         kafka.writer(pipeline.group).commit(
             too_large, {kafka.partition: 9}, reader.group_metadata()
         )
@@ -221,6 +228,19 @@ def test_a_refused_send_fails_the_transaction_and_its_offsets_stay_out(kafka, pi
     )
     assert reader.committed([kafka.partition, other]) == {other: 1}
     assert [message.value() for message in pipeline.wait_for(pipeline.output, 1)] == [b"next"]
+
+
+def test_a_record_with_no_key_is_invalid_on_a_compacted_topic(kafka, pipeline):
+    compacted = f"{pipeline.group}.compacted"
+    pipeline.create(compacted, config={"cleanup.policy": "compact"})
+    keyless, member = [Outgoing(compacted, [None], [b"x"])], joined(kafka.member())
+    with pytest.raises(InvalidRecordError):
+        kafka.writer(pipeline.group).commit(keyless, {kafka.partition: 1}, member.group_metadata())
+
+
+@pytest.mark.parametrize("client", ["kafka-python"])
+def test_position_zero_is_known(kafka):
+    assert kafka.reader_at(0).position(kafka.partition) == 0
 
 
 def test_a_refused_send_outside_a_transaction_is_a_failure(kafka, pipeline):

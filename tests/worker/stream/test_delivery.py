@@ -63,7 +63,12 @@ def test_predictions_and_dead_letters_keep_what_came_with_the_message(each_pipel
     pipeline.create(pipeline.input)
     pipeline.produce(labelled(3))
     tweets = [{"id": "1", "text": "lovely", "lang": "en"}, b'{"text": "cut', b'{"text": "awful"}']
-    pipeline.produce(tweets, key=b"key", headers=[("trace", b"7")], timestamp=now)
+    pipeline.produce(
+        tweets,
+        key=b"key",
+        headers=[("trace", b"7"), ("apicurio.value.encoding", b"JSON")],
+        timestamp=now,
+    )
     pipeline.produce([b'{"id": 9, "text": "no key"}', None, b"\xff\xfe\x01"])
     worker = pipeline.start("--keep", "lang")
 
@@ -79,8 +84,9 @@ def test_predictions_and_dead_letters_keep_what_came_with_the_message(each_pipel
     assert (first["id"], first["label"], first["model"], first["lang"]) == ("1", "good", 3, "en")
     letter, _ = pipeline.wait_for(pipeline.dead_letters, 2)
     headers = dict(letter.headers())
-    assert (letter.key(), letter.value(), letter.timestamp()[1]) == (b"key", tweets[1], now)
-    assert headers["trace"] == b"7"
+    assert (letter.key(), letter.value()) == (b"key", tweets[1])
+    assert int(headers["tallybird.timestamp"]) == now < letter.timestamp()[1]
+    assert (headers["trace"], headers["apicurio.value.encoding"]) == (b"7", b"JSON")
     assert headers["tallybird.source"].decode() == f"{pipeline.input}/0/4"
     assert b"JSON" in headers["tallybird.error.message"]
     assert headers["tallybird.error"]
@@ -94,13 +100,19 @@ def test_oversized_and_null_laden_messages_do_not_stop_the_worker(each_pipeline)
     pipeline.produce([b"{" + b"x" * 3_000_000], config=large)
     pipeline.produce(unlabelled(1), config=large, headers=[("huge", b"x" * 2_000_000)])
     pipeline.produce([b"{", *unlabelled(1, start=1)], headers=[("null", None)])
-    pipeline.start("--output-format", "msgpack")
+    worker = pipeline.start("--output-format", "msgpack")
     (prediction,) = pipeline.wait_for(pipeline.output, 1)
     expected = {"id": "u1", "label": None, "confidence": None, "model": 0}
     assert expected.items() <= msgpack.unpackb(prediction.value()).items()
     letters = [dict(each.headers()) for each in pipeline.wait_for(pipeline.dead_letters, 3)]
     assert letters[0]["tallybird.truncated"] == b"3000001"
     assert ["tallybird.truncated" in each for each in letters] == [True, True, False]
+
+    pipeline.produce(labelled(3))
+    pipeline.produce(unlabelled(1, start=2), config=large, headers=[("huge", b"x" * 2_000_000)])
+    pipeline.produce(unlabelled(1, start=3))
+    wait_until(lambda: worker.metric("tallybird_messages_total") == 9)
+    assert worker.metric("tallybird_predictions_total") == 1
 
 
 def test_labels_in_aborted_transactions_are_never_learned(each_pipeline):

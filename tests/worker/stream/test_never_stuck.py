@@ -1,0 +1,105 @@
+"""Input that a broker refuses or that unpacks to gigabytes, and trouble that lasts."""
+
+import json
+import signal
+import time
+
+import psutil
+import pytest
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
+
+from tests.pipeline import labelled, unlabelled
+from tests.support import wait_until
+
+WEEK_MS = 7 * 24 * 3600 * 1000
+
+
+def configure(pipeline, topic, name, value):
+    change = ConfigEntry(name, value, incremental_operation=AlterConfigOpType.SET)
+    resource = ConfigResource("topic", topic, incremental_configs=[change])
+    pipeline.admin.incremental_alter_configs([resource])[resource].result()
+    wait_until(
+        lambda: pipeline.admin.describe_configs([resource])[resource].result()[name].value == value
+    )
+
+
+def trouble(worker, reason):
+    return worker.metric("tallybird_trouble_seconds", reason=reason)
+
+
+def test_strict_topics_stop_nothing_though_they_turn_strict_mid_stream(each_pipeline):
+    pipeline = each_pipeline
+    pipeline.create(pipeline.input)
+    strict = {"cleanup.policy": "compact", "message.timestamp.before.max.ms": "60000"}
+    pipeline.create(pipeline.dead_letters, config=strict)
+    worker = pipeline.start()
+    pipeline.produce([b"{"], timestamp=int(time.time() * 1000) - WEEK_MS)
+    pipeline.wait_for(pipeline.dead_letters, 1)
+    assert worker.metric("tallybird_kafka_failures_total") == 0
+
+    configure(pipeline, pipeline.output, "cleanup.policy", "compact")
+    pipeline.produce([*unlabelled(1), b"no key and no id", *unlabelled(1, start=1)])
+    keys = {each.key().decode() for each in pipeline.wait_for(pipeline.output, 3)}
+    assert keys == {"u0", f"{pipeline.input}/0/2", "u1"}
+
+    configure(pipeline, pipeline.output, "max.message.bytes", "20000")
+    pipeline.produce(unlabelled(1, start=2), headers=[("large", b"x" * 30_000)])
+    pipeline.produce(unlabelled(1, start=3))
+    assert len(pipeline.predictions(4)) == 4
+    letters = pipeline.wait_for(pipeline.dead_letters, 2)
+    assert dict(letters[1].headers())["tallybird.error"] == b"too_large"
+    wait_until(lambda: worker.metric("tallybird_trouble_seconds") == 0)
+
+
+def test_a_refusal_that_only_an_operator_can_cure_is_reported_until_it_is(each_pipeline):
+    pipeline = each_pipeline
+    pipeline.create(pipeline.output, config={"message.timestamp.before.max.ms": "0"})
+    worker = pipeline.start()
+    pipeline.produce(unlabelled(50))
+    wait_until(lambda: worker.metric("tallybird_kafka_failures_total") >= 2)
+    # The reconnection in between did not end the trouble.
+    assert trouble(worker, "kafka_refused") > 1
+    assert "timestamp" in worker.log.lower()
+    configure(pipeline, pipeline.output, "message.timestamp.before.max.ms", "60000")
+    assert len(pipeline.predictions(50)) == 50
+    wait_until(lambda: worker.metric("tallybird_trouble_seconds") == 0)
+
+
+def test_a_silent_broker_is_reported_before_any_call_gives_up(pipeline, broker):
+    worker = pipeline.start()
+    broker.process.send_signal(signal.SIGSTOP)
+    try:
+        wait_until(lambda: trouble(worker, "kafka_unreachable"))
+        assert worker.metric("tallybird_kafka_failures_total") == 0
+    finally:
+        broker.process.send_signal(signal.SIGCONT)
+    wait_until(lambda: worker.metric("tallybird_trouble_seconds") == 0)
+
+
+@pytest.mark.parametrize("heavy", ["values", "headers"])
+def test_a_compressed_backlog_of_a_gigabyte_takes_little_memory(each_pipeline, heavy):
+    pipeline, count, padding = each_pipeline, 10_000, "x" * 100_000
+    pipeline.create(pipeline.input, 12)
+    pipeline.create(pipeline.output, config={"compression.type": "zstd"})
+    # Ordinary messages come first, so that nothing warns of what follows.
+    pipeline.produce(labelled(3000))
+    extra = {"padding": padding} if heavy == "values" else {}
+    headers = [("padding", padding)] if heavy == "headers" else None
+    config = {"compression.type": "zstd", "linger.ms": 100}
+    pipeline.produce(
+        (each | extra for each in labelled(count, 3000)), config=config, headers=headers
+    )
+    pipeline.produce(unlabelled(1))
+    worker = pipeline.start()
+    process, peak = psutil.Process(worker.process.pid), 0
+
+    def is_done():
+        nonlocal peak
+        peak = max(peak, process.memory_info().rss)
+        return worker.metric("tallybird_messages_total") == count + 3001
+
+    wait_until(is_done, seconds=300)
+    print("PEAK", peak >> 20)
+    assert peak < 900 << 20
+    (prediction,) = pipeline.read(pipeline.output)
+    assert json.loads(prediction.value())["model"] == count + 3000
