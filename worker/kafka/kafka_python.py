@@ -24,7 +24,11 @@ from worker.kafka.base import (
     Partition,
     failure_for,
 )
-from worker.kafka.kafka_python_patches import PollBudget, forgive_header_names
+from worker.kafka.kafka_python_patches import (
+    PollBudget,
+    forgive_header_names,
+    remember_group_topics,
+)
 from worker.kafka.properties import Properties, for_kafka_python
 from worker.kafka.timeouts import close_quietly, with_timeout
 
@@ -80,6 +84,7 @@ class KafkaPythonConsumer(base.Consumer):
             fetch_max_bytes=16 << 20,
             metrics_enabled=False,
         )
+        remember_group_topics(self._consumer)
         self._budget = PollBudget(self._consumer)
 
     @failures()

@@ -44,6 +44,14 @@ class PollBudget:
         return int(count) if self.bytes_left > 0 else wanted
 
 
+def remember_group_topics(consumer: KafkaConsumer) -> None:
+    """A leader forgets the other members' topics while it rejoins.
+
+    Metadata that arrives meanwhile then looks like a change, and the group never settles.
+    """
+    consumer._subscription.reset_group_subscription = lambda: None
+
+
 def forgive_header_names() -> None:
     """Read a header name that is not UTF-8 as the Java client does, with U+FFFD.
 

@@ -28,7 +28,7 @@ class Loop:
         # 1. Poll and decode.
         batch = self.intake.poll()
         started = time.monotonic()
-        decoded = self.decoder.decode(batch.values)
+        decoded = self.decoder.decode(batch.values, batch.headers if batch.has_headers else ())
         examples, tweets = decoded.rows.split()
 
         # 2. Append the examples, outside any transaction: an open one would stall every fold.

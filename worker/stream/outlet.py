@@ -10,6 +10,7 @@ import numpy as np
 
 from model_store.data import Predictions
 from worker.kafka.base import Headers, KafkaRefusedError, Outgoing, Producer
+from worker.messages.deserialise import SCHEMA_ID_HEADER
 from worker.messages.encoder import Encoder
 from worker.messages.refusals import Code, Failure
 from worker.messages.rows import Rows
@@ -22,7 +23,7 @@ _MARGIN_BYTES = 2_000
 _HEADER_FRAMING_BYTES = 10
 _ERROR_CHARACTERS = 400
 # Confluent's and Apicurio's. On a prediction they would name the tweet's schema as its own.
-_VALUE_SCHEMA_HEADERS = ("__value_schema_id", "apicurio.value.")
+_VALUE_SCHEMA_HEADERS = (SCHEMA_ID_HEADER, "apicurio.value.")
 
 T = TypeVar("T")
 

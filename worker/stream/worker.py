@@ -71,7 +71,7 @@ class Worker:
         """Return once `stopping` is set. Once it has served, no Kafka failure ends it."""
         Settings.from_preset(**self.given)
         heap.share_between_threads()
-        with serve(self.serving.http, self._monitor) as url:
+        with serve(self.serving.http, self._monitor, self.fields, self.topics) as url:
             log.info("Status and metrics at %s", url)
             try:
                 with suppress(_StoppedError):

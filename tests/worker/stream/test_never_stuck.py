@@ -99,7 +99,6 @@ def test_a_compressed_backlog_of_a_gigabyte_takes_little_memory(each_pipeline, h
         return worker.metric("tallybird_messages_total") == count + 3001
 
     wait_until(is_done, seconds=300)
-    print("PEAK", peak >> 20)
     assert peak < 900 << 20
     (prediction,) = pipeline.read(pipeline.output)
     assert json.loads(prediction.value())["model"] == count + 3000
