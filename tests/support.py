@@ -2,12 +2,13 @@
 
 import os
 import shutil
-import socket
 import sys
 import time
 from pathlib import Path
 
 import pytest
+
+from worker.local.broker import free_port as free_port
 
 ROOT = Path(__file__).parent.parent
 TALLYBIRD = str(Path(sys.executable).with_name("tallybird"))
@@ -29,11 +30,6 @@ def shared(relative):
 
 def program(name):
     return shutil.which(name) or unavailable(f"needs the program {name}")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 def wait_until(condition, seconds=90):

@@ -1,7 +1,10 @@
 """Apache Kafka on loopback, started from its Maven Central artifacts."""
 
 import base64
+import errno
 import os
+import random
+import re
 import signal
 import socket
 import subprocess
@@ -16,12 +19,35 @@ from worker.local.java import java_command
 
 _START_SECONDS = 120
 _STOP_SECONDS = 30
-_FENCE_SECONDS = 10
+_FENCE_SECONDS = 30
+# Below those that systems give to outgoing connections.
+_PORTS = range(15_000, 32_000)
+_MOST_CLAIMS = 100
+_claims: list[int] = []
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+    """One that stays free until it is listened on, and across a restart."""
+    while True:
+        address = "127.0.0.1", random.SystemRandom().choice(_PORTS)
+        claim = socket.socket(type=socket.SOCK_DGRAM)
+        try:
+            # Holding its UDP twin keeps other callers, in any process, from choosing it too.
+            claim.bind(address)
+            socket.create_server(address).close()
+        except OSError as error:
+            claim.close()
+            if error.errno != errno.EADDRINUSE:
+                raise
+        else:
+            _claims.append(claim.detach())
+            if len(_claims) > _MOST_CLAIMS:
+                socket.close(_claims.pop(0))
+            return address[1]
+
+
+def new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
 
 
 class Broker:
@@ -42,6 +68,9 @@ class Broker:
         self.folder = folder.absolute()
         self.port = port or free_port()
         self.address = f"127.0.0.1:{self.port}"
+        self.controller_address = f"127.0.0.1:{free_port()}"
+        self.cluster_id = new_cluster_id()
+        """For a new folder; an old one keeps its own."""
         self.log_file = self.folder / "kafka.log"
         self._overrides = overrides or {}
         self.process: subprocess.Popen[bytes] | None = None
@@ -88,16 +117,16 @@ class Broker:
             self.process.wait()
 
     def _format(self) -> None:
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        options = f"--cluster-id={cluster_id}", f"--config={self._write_properties({})}"
+        properties = self._write_properties(self._overrides)
+        options = f"--cluster-id={self.cluster_id}", f"--config={properties}"
         if self._launch("kafka.tools.StorageTool", "format", *options).wait():
             raise TallybirdError(f"Kafka cannot use {self.folder}; its log is {self.log_file}")
 
     def _fence_last_broker(self) -> None:
         """Run the controller alone until it has noticed that the last broker is gone.
 
-        Kafka 4.4 skips the transaction markers of a partition with no leader, after which readers
-        hang or see aborted messages. So the broker must never be fenced while it runs.
+        Kafka 4.3 and 4.4 skip the transaction markers of a partition with no leader (KAFKA-20734),
+        and readers then hang or see aborted messages. So a running broker must never be fenced.
         """
         quick = {"broker.session.timeout.ms": "200", "broker.heartbeat.interval.ms": "50"}
         self._serve({"process.roles": "controller", "listeners": "", **quick})
@@ -107,7 +136,9 @@ class Broker:
     def _serve(self, overrides: Mapping[str, str]) -> None:
         self._launch("kafka.Kafka", str(self._write_properties(overrides)))
         if not self._logs(b"Kafka Server started", _START_SECONDS):
-            raise TallybirdError(f"Kafka did not start; its log is {self.log_file}")
+            causes = re.findall(r"\w+(?:Exception|Error): .*", self.log_file.read_text("latin-1"))
+            cause = f" ({causes[-1]})" if causes else ""
+            raise TallybirdError(f"Kafka did not start{cause}; its log is {self.log_file}")
 
     def _launch(self, *arguments: str) -> subprocess.Popen[bytes]:
         with self.log_file.open("wb") as output:
@@ -129,7 +160,7 @@ class Broker:
         return True
 
     def _write_properties(self, overrides: Mapping[str, str]) -> Path:
-        controller = f"127.0.0.1:{free_port()}"
+        controller = self.controller_address
         properties = {
             "process.roles": "broker,controller",
             "node.id": "1",
@@ -140,6 +171,8 @@ class Broker:
             "num.partitions": "6",
             # It would fence the running broker, and there is no other to hand over to.
             "controlled.shutdown.enable": "false",
+            # So would a long pause, as when a laptop sleeps.
+            "broker.session.timeout.ms": "2000000000",
             "group.initial.rebalance.delay.ms": "0",
             "offsets.topic.num.partitions": "1",
             "offsets.topic.replication.factor": "1",
