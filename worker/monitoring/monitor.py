@@ -40,6 +40,13 @@ class WaitingVerdicts(NamedTuple):
     """Why their tweets cannot be looked up."""
 
 
+class Pulse(NamedTuple):
+    time: float
+    messages: int
+    dead_letters: int
+    input_lag: int
+
+
 @dataclass
 class Activity:
     """What this process has done since it started."""
@@ -60,18 +67,15 @@ class Activity:
     waiting_verdicts: WaitingVerdicts = field(default_factory=WaitingVerdicts)
     reviews: dict[str, int] = field(default_factory=lambda: dict.fromkeys((UNSURE, AUDIT), 0))
 
+    def pulse(self) -> Pulse:
+        messages = sum(self.messages.values())
+        return Pulse(time.time(), messages, self.messages["dead_letter"], self.input_lag)
+
 
 @dataclass(frozen=True)
 class ModelReading(Counters):
     preset: str
     report: LiveScores
-
-
-@dataclass(frozen=True)
-class Pulse:
-    time: float
-    messages: int
-    input_lag: int
 
 
 @dataclass(frozen=True)
@@ -114,8 +118,7 @@ class Monitor:
         if self._last_turn >= self._next_pulse:
             self._next_pulse = self._last_turn + PULSE_SECONDS
             with self._lock:
-                messages = sum(self._activity.messages.values())
-                self._pulses.append(Pulse(time.time(), messages, self._activity.input_lag))
+                self._pulses.append(self._activity.pulse())
 
     def batch(
         self,

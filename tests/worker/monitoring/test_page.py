@@ -3,9 +3,17 @@ import re
 import pytest
 
 from tests.support import wait_until
-from tests.worker.browser import emulate
+from tests.worker.browser import (
+    check_keyboard_reaches_everything,
+    cut_off,
+    emulate,
+    faint,
+    long_names,
+    scrolling_boxes,
+)
 from tests.worker.monitoring.served import Served
 from worker.monitoring.server import serve
+from worker.monitoring.trouble import Reason
 
 HTML_LABEL = '<img src=x onerror="window.ran=1">'
 HTML_TWEET = "lovely <script>window.ran=1</script> <b id=bold>staff</b>"
@@ -20,6 +28,7 @@ def count_of(browser, selector):
 
 
 def open_page(browser, served, state):
+    emulate(browser)
     browser.get("about:blank")
     browser.get_log("browser")
     browser.get(served.url)
@@ -38,7 +47,7 @@ def test_the_page_follows_a_worker_from_empty_to_drifting(browser, served):
     assert text_of(browser, "#state") == "Drift"
     assert "2,001" in text_of(browser, "#banner")
     assert text_of(browser, "#tiles .figure") == "80.0%"
-    assert text_of(browser, "#confusion tbody").split()[:3] == ["good", "400", "100"]
+    assert text_of(browser, "#confusion tbody").split()[:4] == ["1", "good", "400", "100"]
     assert (count_of(browser, "#scores path"), count_of(browser, "#scores rect.alarm")) == (3, 1)
     assert browser.get_log("browser") == []
 
@@ -50,7 +59,7 @@ def test_html_in_labels_slices_and_tweets_stays_text(browser, served):
     browser.find_element("id", "tweet").send_keys(HTML_TWEET)
     wait_until(lambda: "staff" in text_of(browser, "#explanation"))
 
-    for panel in ("#confusion", "#mix", "#slices", "#explanation"):
+    for panel in ("#classes", "#confusion", "#mix", "#slices", "#explanation"):
         assert HTML_LABEL in text_of(browser, panel)
     assert "NaN" not in text_of(browser, "body")
     assert count_of(browser, "main img, main script, #bold") == 0
@@ -66,26 +75,112 @@ def test_the_policy_forbids_markup_from_strings(browser, served):
     assert "TrustedHTML" in browser.execute_script(attempt)
 
 
-@pytest.mark.parametrize(("scheme", "is_dark"), [("light", False), ("dark", True)])
-def test_text_is_readable_in_light_and_dark(browser, served, scheme, is_dark):
-    def luminance(selector, name):
-        colour = browser.find_element("css selector", selector).value_of_css_property(name)
-        channels = (
-            ((int(part) / 255 + 0.055) / 1.055) ** 2.4 for part in re.findall(r"\d+", colour)
-        )
-        return sum(weight * next(channels) for weight in (0.2126, 0.7152, 0.0722))
+def check_readable(browser, widths=(390, 820, 1280)):
+    for width in widths:
+        for scheme in ("light", "dark"):
+            emulate(browser, width, scheme)
+            # The charts are drawn to size at each refresh.
+            wait_until(lambda: not cut_off(browser), seconds=30)
+            assert faint(browser) == []
 
-    emulate(browser, scheme=scheme)
+
+def explanation_of(browser, tweet, expected):
+    typing = "const box = document.getElementById('tweet'); box.value = arguments[0];"
+    browser.execute_script(typing + "box.dispatchEvent(new Event('input'))", tweet)
+    wait_until(lambda: expected in text_of(browser, "#explanation"), seconds=30)
+    return [each.text for each in browser.find_elements("css selector", ".word bdi")]
+
+
+def swap_two_small_classes(served, names):
+    """Each class has a word of its own, and a dozen are larger than the last two."""
+    words = [f"word{chr(97 + n // 26)}{chr(97 + n % 26)}" for n in range(len(names))]
+    *others, one, another = range(len(names))
+    turn = others + others[:12] * 3 + [one, another] * 3
+    picks = turn * (4000 // len(turn))
+    served.learn([words[n] for n in picks], [names[n] for n in picks], [names[n] for n in picks])
+    swapped = [*names[:-2], names[-1], names[-2]]
+    picks = turn * (900 // len(turn))
+    served.learn([words[n] for n in picks], [swapped[n] for n in picks])
+    served.classify(words)
+
+
+@pytest.mark.parametrize("classes", [5, 12, 40])
+def test_every_class_can_be_reached_and_the_swapped_ones_are_named(browser, served, classes):
+    names = long_names(classes)
+    swap_two_small_classes(served, names)
+    open_page(browser, served, "Drift")
+    explanation_of(browser, "wordaa", names[0])
+
+    assert {name for name in names if name in text_of(browser, "#banner")} == set(names[-2:])
+    listed = [
+        each.get_property("innerText")
+        for each in browser.find_elements("css selector", "#classes tbody th")
+    ]
+    assert (set(listed[:2]), sorted(listed)) == (set(names[-2:]), sorted(names))
+    assert all(name in text_of(browser, "#mix") for name in names)
+    assert "Raised at version" in text_of(browser, "#alarms")
+    for width in (390, 820, 1280):
+        check_readable(browser, [width])
+        assert scrolling_boxes(browser) or classes < 40
+        check_keyboard_reaches_everything(browser)
+
+
+def test_a_new_worker_says_what_it_reads_and_how_to_feed_it(browser, served):
+    served.classify(["early"] * 300)
     open_page(browser, served, "Waiting for labels")
-    card = luminance("section", "background-color")
-    assert (card < 0.1) == is_dark
-    for selector in ("h2", "h2 small", "a"):
-        darker, lighter = sorted([card, luminance(selector, "color")])
-        assert (lighter + 0.05) / (darker + 0.05) >= 4.5  # WCAG's level AA.
+
+    assert "tallybird send FILE --topic tweets" in text_of(browser, "#banner")
+    assert "300" in text_of(browser, "#mix")
+    assert not browser.find_element("id", "labelling").is_displayed()
+    check_readable(browser, [390])
 
 
-def test_the_page_says_when_the_worker_has_gone(browser):
+def test_trouble_and_dead_letters_are_not_steady(browser, served):
+    served.teach(400)
+    served.monitor.troubled(Reason.KAFKA_UNREACHABLE, "no broker answers at <b>kafka:9092</b>")
+    open_page(browser, served, "Kafka is unreachable")
+    assert "<b>kafka:9092</b>" in text_of(browser, "#banner")
+
+    served.monitor.recovered()
+    served.commit(dead_letters=1000)
+    wait_until(lambda: text_of(browser, "#state") == "Dead letters")
+    assert "tallybird.dead-letters" in text_of(browser, "#banner")
+    check_readable(browser, [1280])
+
+
+def test_blank_scores_after_a_promotion_are_explained(browser, served):
+    served.teach(400)
+    previous, served.model = served.model, served.model.with_settings(served.model.settings)
+    served.model.succeed(previous)
+    open_page(browser, served, "Steady")
+
+    assert "promot" in text_of(browser, "#tiles")
+    assert "promoted or restored" in text_of(browser, "#classes")
+
+
+def test_the_tweet_box_never_shows_an_old_answer(browser, served):
+    open_page(browser, served, "Waiting for labels")
+    explanation_of(browser, "lovely", "nothing learned yet")
+    served.teach(10)
+    wait_until(lambda: "For good" in text_of(browser, "#explanation"))
+
+    with served.lock:
+        explanation_of(browser, "awful", "")
+        assert "good" not in text_of(browser, "#explanation")
+    wait_until(lambda: "For bad" in text_of(browser, "#explanation"))
+    assert "none of these" not in text_of(browser, "#explanation")
+    words = explanation_of(browser, "ไม่ชอบอาหาร 🇹🇭🇬🇧 Hi 👨‍👩‍👧", "none of these words")
+    assert words == ["ไม่", "ชอบ", "อาหาร", "🇹🇭", "🇬🇧", "hi", "👨‍👩‍👧"]
+
+
+def test_the_page_says_since_when_the_worker_has_gone_and_stays_readable(browser):
     served = Served()
+    served.teach(400)
     with serve("127.0.0.1:0", served.monitor) as served.url:
-        open_page(browser, served, "Waiting for labels")
+        open_page(browser, served, "Steady")
+        explanation_of(browser, "lovely", "For good")
     wait_until(lambda: "does not answer" in text_of(browser, "#state"))
+
+    assert re.search(r"from \d+:\d\d:\d\d.* s ago", text_of(browser, "#banner"))
+    wait_until(lambda: "does not answer" in text_of(browser, "#explanation"))
+    check_readable(browser, [1280])

@@ -25,20 +25,21 @@ export function show(id, ...children) {
   if (!next.isEqualNode(panel)) panel.replaceChildren(...next.childNodes);
 }
 
-export const remark = (text) => html("p", { class: "quiet" }, text);
+export const remark = (...words) => html("p", { class: "quiet" }, ...words);
 
-export const name = (text) => html("bdi", { class: "name", title: text }, text);
+export const name = (text) => html("bdi", {}, text);
 
 export const bar = (share, mark) =>
   html("span", { class: mark == null ? "bar" : "bar marked", "--share": share, "--mark": mark ?? 0 });
 
-export function table(headings, rows) {
+// A table that is `wide` gives each row's name a line of its own on a phone.
+export function table(headings, rows, kind = "") {
   const cell = (content) => (content.tagName === "TD" ? content : html("td", {}, content));
   const row = ([first, ...rest]) => html("tr", {}, html("th", { scope: "row" }, first), ...rest.map(cell));
   return html(
     "table",
-    {},
-    html("thead", {}, html("tr", {}, ...headings.map((heading) => html("th", {}, heading)))),
+    { class: kind, "--columns": headings.length - 1 },
+    html("thead", {}, html("tr", {}, ...headings.map((heading) => html("th", { scope: "col" }, heading)))),
     html("tbody", {}, ...rows.map(row)),
   );
 }
@@ -48,3 +49,8 @@ export const whole = (number) => Math.round(number).toLocaleString("en");
 export const compact = (number) =>
   number.toLocaleString("en", { notation: "compact", maximumFractionDigits: 1 });
 export const clock = (seconds) => new Date(1000 * seconds).toLocaleTimeString();
+
+export function age(seconds) {
+  const [unit, size] = Object.entries({ d: 86400, h: 3600, min: 60 }).find(([, size]) => seconds >= size) ?? ["s", 1];
+  return `${Math.floor(Math.max(0, seconds) / size)} ${unit} ago`;
+}

@@ -1,56 +1,23 @@
 import { drawScores, drawTraffic } from "./charts.js";
-import { byId, html, percent, show, whole } from "./elements.js";
-import { explainWhileTyping } from "./explain.js";
-import { CAUSES, showAlarms, showConfusion, showMix, showSlices } from "./tables.js";
+import { age, html, percent, show, whole } from "./elements.js";
+import { explainAgain, explainWhileTyping } from "./explain.js";
+import { showSilence, showState } from "./state.js";
+import { showAlarms, showClasses, showConfusion, showLabelling, showMix, showSlices } from "./tables.js";
 
 const REFRESH_MS = 2000;
-const PULSES_AVERAGED = 5;
+const PATIENCE_MS = 6000;
 
-function showState(tone, text) {
-  byId("state").className = `pill ${tone}`;
-  show("state", text);
-  document.title = `Tallybird: ${text}`;
-}
-
-function stateOf({ alive, ready, model, snapshot_failures: failures }) {
-  if (!alive) return ["bad", "Stalled"];
-  if (!ready) return ["waiting", "Connecting or catching up"];
-  if (model?.drifting) return ["bad", "Drift"];
-  if (!model?.version) return ["waiting", "Waiting for labels"];
-  return failures ? ["waiting", `Steady; failed snapshots: ${failures}`] : ["good", "Steady"];
-}
-
-function age(seconds) {
-  const [unit, size] = Object.entries({ d: 86400, h: 3600, min: 60 }).find(([, size]) => seconds >= size) ?? ["s", 1];
-  return `${Math.floor(Math.max(0, seconds) / size)} ${unit} ago`;
-}
-
-function showSummary({ model, time }) {
+function showSummary({ model, time, topics }) {
   const parts = model && [
     `version ${whole(model.version)}`,
     `${model.preset} preset`,
     `${whole(model.vocabulary)} features`,
     ...(model.last_label_ms ? [`last label ${age(time - model.last_label_ms / 1000)}`] : []),
   ];
-  show("summary", parts?.join(" · ") ?? "");
+  show("summary", [`group ${topics.group}`, ...(parts ?? [])].join(" · "));
 }
 
-function showBanner(model) {
-  byId("banner").hidden = !model?.drifting;
-  if (!model?.drifting) return;
-  const { cause, onset } = model.alarms.at(-1);
-  show(
-    "banner",
-    html("b", {}, `${CAUSES[cause]} has fallen since about version ${whole(onset)}. `),
-    "If the labels are at fault, find them with ",
-    html("code", {}, "tallybird journal"),
-    " and drop them with ",
-    html("code", {}, `tallybird rebuild --skip ${onset}..TO --promote`),
-    ".",
-  );
-}
-
-function showTiles({ model, signals, traffic, lag, messages }) {
+function showTiles({ model, signals, per_second: rate, lag, messages, trouble }) {
   const tile = (title, figure, note, tone = "") =>
     html(
       "div",
@@ -59,17 +26,16 @@ function showTiles({ model, signals, traffic, lag, messages }) {
       html("dd", { class: "figure" }, figure),
       html("dd", { class: "quiet" }, note),
     );
+  const earlier = (what, ratio) => (ratio == null ? `no ${what} yet` : `${what} ${percent(ratio)}`);
   const score = (title, field) =>
     tile(
       title,
       percent(model?.windows.recent[field]),
-      `reference ${percent(model?.windows.reference[field])}`,
+      model?.windows.recent.labels ? earlier("reference", model.windows.reference[field]) : unscored(model),
       model?.drifting ? "bad" : "",
     );
   const signal = (title, field) =>
-    tile(title, percent(signals.recent[field]), `before ${percent(signals.reference[field])}`);
-  const pulses = traffic.slice(-PULSES_AVERAGED);
-  const rate = pulses.reduce((sum, pulse) => sum + pulse.per_second / pulses.length, 0);
+    tile(title, percent(signals.recent[field]), earlier("reference", signals.reference[field]));
   show(
     "tiles",
     score("Accuracy", "accuracy"),
@@ -77,25 +43,27 @@ function showTiles({ model, signals, traffic, lag, messages }) {
     signal("Mean confidence", "confidence"),
     signal("Unknown words", "unknown_words"),
     tile("Messages a second", whole(rate), `${whole(messages.dead_letter)} dead letters in all`),
-    tile("Lag", whole(lag.input_messages), `${whole(lag.journal_records)} in the journal`),
+    tile("Lag", whole(lag.input_messages), trouble ? "when last known" : `${whole(lag.journal_records)} in the journal`),
   );
 }
 
+const unscored = (model) => (model?.scores_restarted ? "starts afresh after a promotion" : "no labels scored yet");
+
 function showStatus(status) {
-  showState(...stateOf(status));
-  for (const showPart of [showSummary, showTiles, showMix]) showPart(status);
-  for (const showPart of [showBanner, drawScores, showAlarms, showConfusion, showSlices]) showPart(status.model);
+  for (const showPart of [showState, showSummary, showTiles, showMix, showLabelling]) showPart(status);
+  for (const showPart of [drawScores, showAlarms, showClasses, showConfusion, showSlices]) showPart(status.model);
   drawTraffic(status.traffic);
 }
 
-async function refresh() {
-  const status = await fetch("status.json", { signal: AbortSignal.timeout(5 * REFRESH_MS) })
+async function refresh(lastAnswer) {
+  const status = await fetch("status.json", { signal: AbortSignal.timeout(PATIENCE_MS) })
     .then((response) => response.json())
     .catch(() => null);
-  setTimeout(refresh, REFRESH_MS);
+  setTimeout(refresh, REFRESH_MS, status ? Date.now() / 1000 : lastAnswer);
   document.querySelector("main").classList.toggle("stale", !status);
   if (status) showStatus(status);
-  else showState("bad", "The worker does not answer");
+  else showSilence(lastAnswer);
+  explainAgain(status?.model?.version);
 }
 
 explainWhileTyping();
