@@ -119,6 +119,7 @@ def card(
     from model_store.evaluation.evaluator import evaluate as score
     from worker.cli.auditing import run_audit
     from worker.cli.sources import examples_of, stored_model
+    from worker.files.reader import Account
     from worker.reports.card.page import Sources, render_card
 
     out = None if out == Path("-") else out
@@ -129,12 +130,14 @@ def card(
     model = stored_model(storage.store)
     findings = run_audit(model, auditing)
     fields = replace(fields, slice_by=by or fields.slice_by)
-    evaluation = score(model, examples_of(files, fields))
+    accounts: list[Account] = []
+    evaluation = score(model, examples_of(files, fields, accounts))
     _require_groups(evaluation.groups, by)
     sources = Sources(
         test_set=", ".join(path.name for path in files),
         audit_set=auditing.audit.name if auditing.audit else "Tallybird's English templates",
         group_field=fields.slice_by or "",
+        rows_left_out=sum(account.bad for account in accounts),
     )
     page = render_card(model, evaluation, findings, sources, precision).encode(errors="replace")
     if out is None:

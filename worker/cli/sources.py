@@ -8,7 +8,7 @@ from model_store.data import Examples
 from model_store.errors import TallybirdError
 from model_store.model import Model
 from model_store.snapshots.store import load
-from worker.files.reader import read_rows
+from worker.files.reader import Account, read_rows
 from worker.messages.fields import Fields
 
 
@@ -21,10 +21,12 @@ def stored_model(store: Path, given: Mapping[str, Any] | None = None) -> Model:
     return model
 
 
-def examples_of(files: list[Path], fields: Fields) -> Iterator[Examples]:
+def examples_of(
+    files: list[Path], fields: Fields, accounts: list[Account] | None = None
+) -> Iterator[Examples]:
     """The files' labelled rows, of which there is at least one."""
     is_empty = True
-    for rows in read_rows(files, fields, need_labels=True):
+    for rows in read_rows(files, fields, need_labels=True, accounts=accounts):
         is_empty = False
         yield Examples(rows.texts, cast(list[str], rows.labels), rows.ids, rows.groups)
     if is_empty:

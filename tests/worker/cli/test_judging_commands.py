@@ -157,3 +157,10 @@ def test_the_card_names_a_lexicon_but_not_its_folder(tallybird, tmp_path):
 
     assert "mood.txt" in page
     assert str(tmp_path) not in page
+
+
+def test_the_card_counts_the_rows_left_out(tallybird):
+    tallybird("learn", "train.csv")
+    Path("test.csv").write_text("text,label\nlovely,pos\nno label,\nnor here,\nempty,neg\n")
+
+    assert "unlabelled or unreadable: 2." in tallybird("card", "test.csv").out

@@ -18,7 +18,7 @@ def post(served, path, body):
 
 
 def test_predict_gives_the_topic_s_answer(pipeline):
-    worker = pipeline.start("--partitions", 1)
+    worker = pipeline.start("--keep", "lang", "--partitions", 1)
     pipeline.produce(labelled(300))
     worker.wait_version(300)
     messages = [

@@ -65,7 +65,7 @@ function drift({ model }) {
 }
 
 function verdictsWait({ waiting_verdicts: { trouble } }) {
-  return trouble && notice("waiting", "Verdicts wait", name(trouble), " Tweets are still classified.");
+  return trouble && notice("waiting", "Verdicts wait", "Tweets are still classified. The cause: ", name(trouble));
 }
 
 function empty({ model, topics, ready }) {
@@ -77,7 +77,7 @@ function empty({ model, topics, ready }) {
     code(topics.input.join(", ")),
     " and writes predictions to ",
     code(topics.output),
-    ". To teach it, send a labelled file, with the worker's own --brokers: ",
+    ". To teach it, send a labelled file to the same brokers: ",
     code(`tallybird send FILE --topic ${topics.input[0]}`),
   );
 }

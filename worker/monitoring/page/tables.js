@@ -46,7 +46,7 @@ export function showClasses(model) {
       whole(labels),
       html("td", { class: "text" }, ...(mistake ? [name(mistake.predicted), ` (${whole(mistake.count)})`] : ["–"])),
     ]);
-  show("classes", table(["Class", "F1", "Precision", "Recall", "Labels", "Most often taken for"], rows, "wide"));
+  show("classes", table([`Class (all ${rows.length})`, "F1", "Precision", "Recall", "Labels", "Most often taken for"], rows, "wide"));
 }
 
 export function showConfusion(model) {
