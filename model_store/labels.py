@@ -1,38 +1,64 @@
-"""Which class a label counts as."""
+"""What counts as one class."""
 
-from collections.abc import Iterable, Sequence
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 
-import numpy as np
+from model_store.limits import MAX_CLASSES, MAX_LABEL_CHARACTERS
 
-from model_store.counting.tally import NO_CLASS
-from model_store.kernels.arrays import Integers
-from model_store.limits import MAX_CLASSES
-from model_store.settings import Settings, is_label, label_key
+NO_CLASS = -1
+
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+(?:[eE]\+0+)?|,00?)")
+_OTHER_WIDTH = re.compile("[\u3000\uff00-\uffef]+")
+
+
+def whole_number(text: str) -> str:
+    """1 for 1.0, 1,0 and 1.000e+00, as spreadsheets and numpy write it. Any other text stays."""
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
+
+
+def label_key(label: str) -> str:
+    """What two spellings of one label have in common, whatever their case, width and accents."""
+    usual_width = _OTHER_WIDTH.sub(lambda run: unicodedata.normalize("NFKC", run[0]), label)
+    return whole_number(unicodedata.normalize("NFC", usual_width.strip().casefold()))
+
+
+def is_label(label: object) -> bool:
+    """Text of a sensible length that can be stored, so with no half of a surrogate pair."""
+    return (
+        isinstance(label, str)
+        and 0 < len(label.strip()) <= MAX_LABEL_CHARACTERS
+        and not any("\ud800" <= character <= "\udfff" for character in label)
+    )
 
 
 class Classes:
-    """The classes in column order, each spelt as it was first seen."""
+    """The classes in column order, each spelt as it was first seen.
 
-    def __init__(self, settings: Settings, names: Iterable[str]) -> None:
-        self._settings = settings
+    `mapped` applies the label map. Only if `is_open` may a label add a class.
+    """
+
+    def __init__(self, names: Iterable[str], mapped: Callable[[str], str], is_open: bool) -> None:
         self.names = list(names)
+        self._mapped = mapped
+        self._is_open = is_open
         self._columns = {label_key(name): column for column, name in enumerate(self.names)}
 
     def name_of(self, label: str) -> str:
-        name = self._settings.mapped(label)
+        name = self._mapped(label)
         column = self._columns.get(label_key(name))
         return name if column is None else self.names[column]
 
-    def columns_for(self, labels: Sequence[str]) -> Integers:
+    def columns_for(self, labels: Sequence[str]) -> list[int]:
         """Each label's column, which is added if it is new. NO_CLASS rejects the example."""
         columns = {label: self._column_for(label) for label in dict.fromkeys(labels)}
-        return np.fromiter(map(columns.__getitem__, labels), np.int64, len(labels))
+        return list(map(columns.__getitem__, labels))
 
     def _column_for(self, label: str) -> int:
-        name = self._settings.mapped(label)
+        name = self._mapped(label)
         key = label_key(name)
         if key not in self._columns:
-            if self._settings.classes or len(self.names) == MAX_CLASSES or not is_label(name):
+            if not self._is_open or len(self.names) == MAX_CLASSES or not is_label(name):
                 return NO_CLASS
             self._columns[key] = len(self.names)
             # A new list, because earlier predictions still hold the old one.

@@ -7,13 +7,13 @@ from typing import TypeVar, get_args
 import numpy as np
 
 from model_store.counting.count_table import CountTable
-from model_store.counting.recent_labels import RecentLabels
-from model_store.counting.tally import NO_CLASS, one_less
+from model_store.counting.recent_labels import RecentLabels, keys_of
+from model_store.counting.tally import one_less
 from model_store.counting.vocabulary import Vocabulary
 from model_store.data import Examples, Outcome, Outcomes, Predictions
-from model_store.kernels.arrays import Doubles, Integers
+from model_store.kernels.arrays import Doubles, Flags, Integers
 from model_store.kernels.compiler import claim_first_run
-from model_store.labels import Classes
+from model_store.labels import NO_CLASS, Classes
 from model_store.parallel import map_ahead
 from model_store.prepared import Prepared, prepare
 from model_store.scoring.scorer import Lesson, Scorer, decide
@@ -51,7 +51,7 @@ class Model:
         self.table = CountTable(settings, vocabulary, state.counts, state.examples)
         self.scoreboard = state.scoreboard
         self._progress = state.progress
-        self._classes = Classes(settings, state.classes)
+        self._classes = Classes(state.classes, settings.mapped, is_open=not settings.classes)
         self._recent = RecentLabels(state.recent_keys, state.recent_labels)
         self._scorer: Scorer = (
             StandardScorer(settings.alpha, state.combiner)
@@ -81,7 +81,7 @@ class Model:
     def rehearse(self, examples: Examples) -> None:
         """Train the layer on examples that are counted already, each as if it were not yet."""
         for piece, _, _, reading in prepare(self.vectoriser, examples):
-            labels = self._classes.columns_for(piece.labels)
+            labels = np.array(self._classes.columns_for(piece.labels))
             if labels.min() == NO_CLASS or labels.max() >= self.table.classes:
                 raise ValueError("These examples were not learned.")
             rows, _, _ = self.table.vocabulary.look_up(reading.keys)
@@ -103,6 +103,12 @@ class Model:
         best = decide(scores)
         return Predictions(self.classes, scores, best, self.version, words, unknown_words)
 
+    def has_learned(self, examples: Examples) -> Flags:
+        """Which of them are among the last million examples that were learned with an id."""
+        if examples.ids is None:
+            return np.zeros(len(examples), np.bool_)
+        return self._recent.holds(keys_of(examples.ids, self.vectoriser.compose(examples.texts)))
+
     def score(self, tokens: Tokens) -> tuple[Doubles, int, int]:
         """The scores that softmax turns into probabilities, the words, and the unknown words."""
         reading = self.vectoriser.read(tokens)
@@ -111,7 +117,7 @@ class Model:
 
     def _fold(self, prepared: Prepared) -> Outcomes:
         examples, id_keys, tokens, reading = prepared
-        labels = self._classes.columns_for(examples.labels)
+        labels = np.array(self._classes.columns_for(examples.labels))
         old_labels = np.full(len(examples), NO_CLASS)
         if id_keys is not None:
             old_labels = self._recent.exchange(id_keys, labels)

@@ -32,6 +32,6 @@ def prepare(reader: Vectoriser, examples: Examples) -> Iterator[Prepared]:
             ]
             texts, labels = zip(*pairs, strict=True)
             chunk = replace(chunk, texts=texts, labels=labels)
-        id_keys = None if chunk.ids is None else keys_of(chunk.ids, chunk.texts)
+        id_keys = None if chunk.ids is None else keys_of(chunk.ids, reader.compose(chunk.texts))
         tokens = reader.tokenise(chunk.texts)
         yield Prepared(chunk, id_keys, tokens, reader.read(tokens))

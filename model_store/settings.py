@@ -1,41 +1,24 @@
 """The model's settings, declared once. A preset is only a bundle of them."""
 
-import re
-import unicodedata
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
 from typing import Annotated, Any, Literal, Self, get_args
 
 from model_store.errors import TallybirdError
+from model_store.labels import is_label, label_key
 from model_store.limits import MAX_CLASSES, MAX_LABEL_CHARACTERS
 
 Preset = Literal["standard", "plain", "classic"]
 Tokeniser = Literal["tweet", "classic"]
 Scoring = Literal["votes", "textbook"]
 
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]00?")
 _PLAIN = {"scoring": "textbook", "binary": False, "negation": False, "lexicon": "none"}
 _PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
     "plain": _PLAIN,
     "classic": _PLAIN | {"tokeniser": "classic", "min_count": 10},
 }
-
-
-def label_key(label: str) -> str:
-    """What two spellings of one label have in common. Spreadsheets write 1 as 1.0 or 1,0."""
-    key = unicodedata.normalize("NFC", label.strip().casefold())
-    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(key)) else key
-
-
-def is_label(label: object) -> bool:
-    """Text of a sensible length that can be stored, so with no half of a surrogate pair."""
-    return (
-        isinstance(label, str)
-        and 0 < len(label.strip()) <= MAX_LABEL_CHARACTERS
-        and not any("\ud800" <= character <= "\udfff" for character in label)
-    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,7 +9,8 @@ from model_store.counting.tally import Counts, keep_only, row_sums, tally_of, wi
 from model_store.counting.vocabulary import Vocabulary
 from model_store.kernels.arrays import Flags, Integers, Rows
 from model_store.kernels.simd import padded
-from model_store.settings import Settings, label_key
+from model_store.labels import label_key
+from model_store.settings import Settings
 from model_store.text.tokens import Tokens
 from model_store.text.vectoriser import Features
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.counting.tally import NO_CLASS
-from model_store.kernels.arrays import Integers, Keys
+from model_store.kernels.arrays import Flags, Integers, Keys
 from model_store.kernels.compiler import kernel, step
+from model_store.labels import NO_CLASS
 from model_store.text.characters import Texts, join
 from model_store.text.hashing import EMPTY, extend
 
@@ -47,6 +47,9 @@ class RecentLabels:
         """Remember each label, and give the one that the same key had, or NO_CLASS."""
         old_labels, self._entries = _exchange(self._ring, self._entries, keys, labels)
         return old_labels
+
+    def holds(self, keys: Keys) -> Flags:
+        return _holds(self._ring, self._entries, keys)
 
     def oldest_first(self) -> tuple[Keys, NDArray[np.uint8]]:
         """Copies of the keys and labels, as the constructor takes them."""
@@ -89,15 +92,36 @@ def _exchange(ring: _Ring, entries: int, keys: Keys, labels: Integers) -> tuple[
     for example, key in enumerate(keys):
         if key == _NO_ID or labels[example] == NO_CLASS:
             continue
-        bucket = key >> np.uint64(64 - _BUCKET_BITS)
-        entry, overwritten = ring.latest[bucket], max(entries - size, 0)
-        while entry > overwritten and ring.keys[entry % size] != key:
-            entry = ring.earlier[entry % size]
-        if entry > overwritten:
+        entry = _find(ring, entries, key)
+        if entry > 0:
             old_labels[example] = ring.labels[entry % size]
         else:
             entry = entries = entries + 1
+            bucket = _bucket(key)
             ring.keys[entry % size], ring.earlier[entry % size] = key, ring.latest[bucket]
             ring.latest[bucket] = entry
         ring.labels[entry % size] = labels[example]
     return old_labels, entries
+
+
+@kernel
+def _holds(ring: _Ring, entries: int, keys: Keys) -> Flags:
+    held = np.empty(len(keys), np.bool_)
+    for example, key in enumerate(keys):
+        held[example] = _find(ring, entries, key) > 0
+    return held
+
+
+@step
+def _find(ring: _Ring, entries: int, key: np.uint64) -> int:
+    """The number of the key's entry, or 0."""
+    size = len(ring.keys)
+    entry, overwritten = ring.latest[_bucket(key)], max(entries - size, 0)
+    while entry > overwritten and ring.keys[entry % size] != key:
+        entry = ring.earlier[entry % size]
+    return entry * (entry > overwritten)  # type: ignore[no-any-return]
+
+
+@step
+def _bucket(key: np.uint64) -> np.uint64:
+    return key >> np.uint64(64 - _BUCKET_BITS)

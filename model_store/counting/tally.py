@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from model_store.kernels.arrays import Flags, Integers, Rows, Singles, aligned_zeros
 from model_store.kernels.compiler import kernel, step
 from model_store.kernels.simd import LANES, load, padded, smaller, store, total
+from model_store.labels import NO_CLASS
 
 Counts = NDArray[np.int32]
 
-NO_CLASS = -1
 _MAX_COUNT = 2**31 - 1
 
 

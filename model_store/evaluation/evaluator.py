@@ -11,10 +11,10 @@ from model_store.data import Examples
 from model_store.errors import TallybirdError
 from model_store.evaluation.report import Report, ReportBuilder
 from model_store.evaluation.thresholds import Curve, CurveBuilder, Threshold
+from model_store.labels import label_key
 from model_store.limits import MAX_CLASSES
 from model_store.model import Model
 from model_store.parallel import predict_ahead
-from model_store.settings import label_key
 
 MAX_GROUPS = 1_000
 NO_GROUP = "(none)"

@@ -15,7 +15,8 @@ from model_store.cache import user_cache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_PACKAGES_WITH_KERNELS = ("kernels", "text", "counting", "scoring", "prequential")
+# The kernels, and the modules whose constants are compiled into them.
+_SOURCES = ("kernels/*", "text/*", "counting/*", "scoring/*", "prequential/*", "labels", "limits")
 
 
 def kernel(function: Function) -> Function:
@@ -42,8 +43,8 @@ def step(function: Function) -> Function:
 def _cache_folder() -> Path:
     """Named after all the kernels' sources, as numba only notices edits to a kernel's own file."""
     sources = hashlib.sha256()
-    for package in _PACKAGES_WITH_KERNELS:
-        for path in sorted((Path(__file__).parents[1] / package).glob("*.py")):
+    for pattern in _SOURCES:
+        for path in sorted(Path(__file__).parents[1].glob(f"{pattern}.py")):
             sources.update(path.read_bytes())
     root = os.environ.get("NUMBA_CACHE_DIR") or user_cache() / "kernels"
     return Path(root, sources.hexdigest()[:16])

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from model_store.counting.tally import NO_CLASS, Tally
+from model_store.counting.tally import Tally
 from model_store.kernels.arrays import Singles
 from model_store.kernels.compiler import step
+from model_store.labels import NO_CLASS
 from model_store.scoring.scorer import Lesson
 
 # What is remembered of the latest labels. The second is the log probability of the first's run.

@@ -4,9 +4,10 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from model_store.counting.tally import NO_CLASS, Tally
+from model_store.counting.tally import Tally
 from model_store.kernels.arrays import Doubles, Integers, Rows, Singles
 from model_store.kernels.compiler import kernel, step
+from model_store.labels import NO_CLASS
 from model_store.text.vectoriser import Features
 
 # The score of a class with no examples: finite, yet a probability of exactly 0.

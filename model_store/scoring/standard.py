@@ -8,16 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from model_store.counting.tally import (
-    NO_CLASS,
-    Tally,
-    count_example,
-    note_copies,
-    take_back,
-    without_copies,
-)
+from model_store.counting.tally import Tally, count_example, note_copies, take_back, without_copies
 from model_store.kernels.arrays import Doubles, Rows, Singles
 from model_store.kernels.compiler import kernel, step
+from model_store.labels import NO_CLASS
 from model_store.scoring.combiner import (
     Combiner,
     blank_errors,

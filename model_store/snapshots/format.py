@@ -11,11 +11,12 @@ import numpy as np
 from model_store.counting.recent_labels import REMEMBERED_IDS
 from model_store.errors import TallybirdError
 from model_store.kernels.arrays import Doubles
+from model_store.labels import is_label, label_key
 from model_store.limits import MAX_CLASSES
 from model_store.model import Model
 from model_store.prequential.scoreboard import Scoreboard
 from model_store.scoring.textbook import log_likelihood, log_prior, smoothed_totals
-from model_store.settings import Settings, is_label, label_key
+from model_store.settings import Settings
 from model_store.snapshots.packing import LazyArray, is_intact, pack, take_array, unpack
 from model_store.state import Progress, State
 from model_store.text.features import are_words

@@ -24,19 +24,17 @@ from model_store.text.characters import (
     kind_of,
 )
 from model_store.text.hashing import EMPTY, extend, hash_of
+from model_store.text.spelling import compose, unescape
 from model_store.text.tokens import MARGIN, Tokens, ends_clause, is_negator, room_for_tokens
 
-_AMPERSAND, _APOSTROPHE, _AT, _COLON, _DOT, _HASH, _SEMICOLON, _SLASH = codes("&'@:.#;/")
+_APOSTROPHE, _AT, _COLON, _DOT, _HASH, _SLASH = codes("'@:.#/")
 _N, _T, _LESS, _THREE, _DELETE = codes("nt<3\x7f")
 _EYES, _NOSES, _MOUTHS = codes(":;="), codes("-'^"), codes(")(][dpo/\\|*")
 _WWW = hash_of("www")
-_ENTITIES = tuple(map(hash_of, ("amp", "lt", "gt", "quot", "nbsp", "apos", "#39", "#x27")))
-_ENTITY_CODES = codes("&<>\" '''")
-_LONGEST_ENTITY = len("&quot;")
 
 
 def tokenise(texts: Sequence[str], negation: bool) -> Tokens:
-    return _tokenise(join(texts), alphabet(), negation)
+    return _tokenise(join(compose(unescape(texts))), alphabet(), negation)
 
 
 @kernel
@@ -80,30 +78,15 @@ def _tokenise(texts: Texts, table: Letters, negation: bool) -> Tokens:
 
 
 @step
-def _fold(source: Letters, at: int, stop: int, table: Letters, letters: Letters, end: int) -> int:
-    """Append source[at:stop] to letters[:end], folded and with entities read. Gives the new end."""
-    while at < stop:
-        code = int(source[np.uint64(at)])
-        at += 1
-        if code == _AMPERSAND:
-            code, at = _read_entity(source, at, stop)
-        letter = table[np.uint64(code)]
+def _fold(
+    source: Letters, start: int, stop: int, table: Letters, letters: Letters, end: int
+) -> int:
+    """Append source[start:stop] to letters[:end], folded. Gives the new end."""
+    for at in range(start, stop):
+        letter = table[source[np.uint64(at)]]
         letters[np.uint64(end)] = letter
         end += kind_of(letter) != INVISIBLE
     return end
-
-
-@step
-def _read_entity(source: Letters, start: int, stop: int) -> tuple[int, int]:
-    """The character that the ampersand before `start` stands for, and where the text goes on."""
-    name = EMPTY
-    for at in range(start, min(start + _LONGEST_ENTITY - 1, stop)):
-        if source[at] == _SEMICOLON:
-            for entity in range(len(_ENTITIES)):
-                if name == _ENTITIES[entity]:
-                    return _ENTITY_CODES[entity], at + 1
-        name = extend(name, source[at])
-    return _AMPERSAND, start
 
 
 @step

@@ -10,6 +10,7 @@ from model_store.kernels.compiler import step
 from model_store.kernels.hash_index import build_index, find, find_all
 from model_store.text.characters import KIND_BITS, UNSPACED, code_of, kind_of, visible_kinds
 from model_store.text.hashing import EMPTY, extend, hash_of
+from model_store.text.spelling import compose
 from model_store.text.tokens import Tokens
 
 # Bounds the work at each letter of a text.
@@ -34,7 +35,8 @@ def entries_of(
     strongest = max(map(abs, lexicon.values()), default=0) or 1
     weights: dict[int, float] = {}
     unusable, has_unspaced = [], False
-    for (word, weight), first, stop in zip(lexicon.items(), firsts, firsts[1:], strict=False):
+    entries = zip(compose(list(lexicon)), lexicon.values(), firsts, firsts[1:], strict=False)
+    for word, weight, first, stop in entries:
         kinds = visible_kinds(word)
         if stop > first and set(kinds) == {UNSPACED} and len(kinds) <= _LONGEST_UNSPACED_ENTRY:
             folded = "".join(map(chr, tokens.letters[starts[first] : ends[stop - 1]] >> KIND_BITS))

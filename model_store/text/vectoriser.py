@@ -8,7 +8,7 @@ from typing import NamedTuple
 from model_store.kernels.arrays import Integers, Keys, Singles
 from model_store.kernels.compiler import kernel
 from model_store.settings import Settings
-from model_store.text import classic, tweet
+from model_store.text import classic, spelling, tweet
 from model_store.text.features import all_families, words_only
 from model_store.text.repeats import without_repeats
 from model_store.text.tokens import Tokens
@@ -34,6 +34,10 @@ class Vectoriser:
         self._settings = settings
         self._tokenise = classic.tokenise if settings.tokeniser == "classic" else tweet.tokenise
         self._entries, self.unusable_entries = entries_of(lexicon, self._tokenise)
+
+    def compose(self, texts: Sequence[str]) -> Sequence[str]:
+        """The form in which texts that differ only in how accents are encoded are equal."""
+        return texts if self._settings.tokeniser == "classic" else spelling.compose(texts)
 
     def tokenise(self, texts: Sequence[str]) -> Tokens:
         return self._tokenise(texts, self._settings.negation)

@@ -116,6 +116,12 @@ def test_only_the_same_id_with_the_same_text_is_a_repeat():
     assert set(new_model().learn(batch)) == {Outcome.LEARNED}
 
 
+def test_a_model_tells_which_examples_it_has_learned():
+    model, batch = new_model(), Examples(["a", "b", "a", "a"], ["x"] * 4, ["1", "1", "2", None])
+    model.learn(batch.take([0, 3]))
+    assert model.has_learned(batch).tolist() == [True, False, False, False]
+
+
 def test_labels_are_mapped_and_matched_whatever_their_case_and_spaces():
     labels = [" Good", "GOOD ", "very good", "bad"]
     model = trained([("text", label) for label in labels], label_map={"Very Good": "good"})

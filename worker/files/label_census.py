@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from model_store.labels import label_key
 from model_store.limits import MAX_CLASSES
-from model_store.settings import label_key
 from worker.files.input_file import FileError
 
 logger = logging.getLogger(__name__)

@@ -4,7 +4,7 @@ from itertools import product
 import numpy as np
 
 from model_store.counting.recent_labels import RecentLabels, keys_of
-from model_store.counting.tally import NO_CLASS
+from model_store.labels import NO_CLASS
 
 SIZE = 50
 

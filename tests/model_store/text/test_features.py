@@ -10,7 +10,7 @@ from tests.model_store.samples import new_model, seeded, texts
 
 
 def families(batch, **given):
-    reader = new_model(**given).reader
+    reader = new_model(**given).vectoriser
     keys, bounds, *_ = reader.read(reader.tokenise(batch))
     return [[keys[start:stop].tolist() for start, stop in pairwise(row)] for row in bounds]
 

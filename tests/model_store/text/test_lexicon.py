@@ -39,7 +39,7 @@ def test_entries_that_can_never_match_are_named(tmp_path, caplog):
 
 
 def weights_in(text, lexicon):
-    reader = new_model(lexicon=lexicon).reader
+    reader = new_model(lexicon=lexicon).vectoriser
     return reader.read(reader.tokenise([text])).valences
 
 
