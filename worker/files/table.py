@@ -6,6 +6,7 @@ from collections.abc import Callable
 from itertools import compress
 from typing import Any, NamedTuple
 
+from model_store.labels import whole_number
 from model_store.limits import MAX_ID_CHARACTERS, MAX_TEXT_CHARACTERS
 from worker.files.columns import ID, LABEL, TEXT, Request, named, no_header, no_such_column
 from worker.files.header import Header, is_blank
@@ -37,13 +38,6 @@ _LIST_ITEM = re.compile(r"""'([^']*+)'|"([^"]*+)"|(-?[\d.]++)""")
 _LIST = re.compile(rf"\[\s*+(?:(?:{_LIST_ITEM.pattern})[\s,]*+)*\]")
 _OBJECT = re.compile(r"""\[?\{["']""")
 _ROUNDED_ID = re.compile(r"\d[.,]\d+[eE]\+1\d")
-# pandas writes whole numbers as 1.0 as soon as one in the column is missing; NumPy adds e+00.
-_WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+(?:[eE]\+0+)?")
-
-
-def _without_point(cell: str) -> str:
-    whole = _WHOLE_FLOAT.fullmatch(cell)
-    return whole[1] if whole else cell
 
 
 class Cells(NamedTuple):
@@ -143,7 +137,7 @@ class Table:
                 refused |= clean_column(ids, as_id)[1]
             rows.ids = ids
             if "." in (all_ids := " ".join(ids)) or "," in all_ids:
-                rows.ids = list(map(_without_point, ids))
+                rows.ids = list(map(whole_number, ids))
                 self._mention_rounded(all_ids)
         if chosen.slice_by:
             rows.groups, _ = clean_column(columns[chosen.slice_by], as_group)
@@ -182,9 +176,10 @@ def _as_label(cell: str) -> str | None:
     if (cell := cell.strip()) in _MISSING:
         return None
     if _LIST.fullmatch(cell):
-        return as_label([_without_point("".join(item)) for item in _LIST_ITEM.findall(cell)])
-    return as_label({} if _OBJECT.match(cell) else _without_point(cell))
+        return as_label([whole_number("".join(item)) for item in _LIST_ITEM.findall(cell)])
+    # 1,0 keeps its comma: beside other labels it may turn out to be two.
+    return as_label({} if _OBJECT.match(cell) else cell if "," in cell else whole_number(cell))
 
 
 def _as_remembered(cell: str) -> str | None:
-    return as_remembered(_without_point(cell))
+    return as_remembered(whole_number(cell))
