@@ -80,6 +80,10 @@ class Topics:
         return [*set(self.input), self.output, self.journal_topic, self.dead_letter_topic]
 
     @property
+    def review_group(self) -> str:
+        return f"{self.group}-review"
+
+    @property
     def journal_topic(self) -> str:
         return self.journal or f"{self.group}.journal"
 

@@ -13,7 +13,7 @@ from worker.cli.command import command
 from worker.cli.parameters import PATH, option
 from worker.cli.shared_options import GivenSettings, Output, Storage, files_argument
 from worker.messages.fields import Fields, FileFields, VerdictFields
-from worker.options import Connection, Serving, Topics
+from worker.options import Connection, Labelling, Serving, Topics
 from worker.terminal import note, printable
 
 
@@ -37,6 +37,7 @@ def run(
     topics: Topics,
     storage: Storage,
     serving: Serving,
+    labelling: Labelling,
     fields: Fields,
     output: Output,
     given: GivenSettings,
@@ -51,7 +52,8 @@ def run(
     from worker.stream.worker import Worker
 
     store, encoder = Store(storage.store), Encoder(output.output_format)
-    Worker(connection, topics, serving, fields.for_stream(), given, store, encoder, stopping).run()
+    fields = fields.for_stream()
+    Worker(connection, topics, serving, fields, given, store, encoder, labelling, stopping).run()
 
 
 @command
@@ -93,23 +95,26 @@ def send(
 
 
 @command
-def doctor(connection: Connection, topics: Topics, fields: Fields) -> int:
+def doctor(connection: Connection, topics: Topics, labelling: Labelling, fields: Fields) -> int:
     """Check that a worker can run on this cluster.
 
     Checks the connection, topics, journal, group and transactions, decodes a few messages, and
     prints what an administrator must create and grant. It changes nothing.
     """
     from worker.kafka.cluster import Cluster
-    from worker.stream.doctor import administrator_commands, examine
+    from worker.stream.doctor import administrator_commands, examine, reviewer_commands
 
     with Cluster(connection, topics.group) as cluster:
         is_fine = True
-        for finding in examine(cluster, topics, fields):
+        for finding in examine(cluster, topics, labelling, fields):
             is_fine &= finding.is_fine
             verdict = "ok  " if finding.is_fine else "FAIL"
             print(printable(f"{verdict}  {finding.subject}: {finding.detail}"), flush=True)
         print("\nWhere a worker may not create topics, an administrator runs:\n")
-        print(*administrator_commands(cluster, topics), sep="\n")
+        print(*administrator_commands(cluster, topics, labelling), sep="\n")
+        if labelling.wants_reviews:
+            print("\nAnd for each person who runs `tallybird review`:\n")
+            print(*reviewer_commands(cluster, topics, labelling), sep="\n")
     return 0 if is_fine else 1
 
 

@@ -38,7 +38,7 @@ class Batch:
         self.headers = list(chain.from_iterable(records.headers for records in polled))
         self.times = np.fromiter(chain.from_iterable(records.times for records in polled), np.int64)
         self.has_headers = any(self.headers)
-        self._polled = polled
+        self.polled = polled
         self._topic_ids = topic_ids
 
     def __len__(self) -> int:
@@ -48,14 +48,14 @@ class Batch:
     def sources(self) -> list[str]:
         """TOPIC/PARTITION/OFFSET for each message."""
         sources: list[str] = []
-        for records in self._polled:
+        for records in self.polled:
             prefix = f"{records.partition}/"
             sources += [f"{prefix}{offset}" for offset in records.offsets]
         return sources
 
     def labelled(self, rows: Rows) -> Labelled:
         """These rows as a journal record: by time, but never out of order within a partition."""
-        polled, positions = self._polled, np.array(rows.positions)
+        polled, positions = self.polled, np.array(rows.positions)
         lengths = [len(records.offsets) for records in polled]
         offsets = np.fromiter(chain.from_iterable(records.offsets for records in polled), np.int64)
         record = Labelled(
@@ -68,6 +68,7 @@ class Batch:
             cast("list[str]", rows.labels),
             rows.groups,
         )
+        record.reviews = rows.reviews
         by_partition = np.split(self.times, np.cumsum(lengths)[:-1])
         watermarks = np.concatenate([np.maximum.accumulate(times) for times in by_partition])
         return record.take(np.argsort(watermarks[positions], kind="stable").tolist())

@@ -3,7 +3,7 @@
 import shlex
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from typing import NamedTuple
@@ -14,7 +14,7 @@ from worker.kafka.base import TIMEOUT_SECONDS, Partition
 from worker.kafka.cluster import Cluster, Topic
 from worker.messages.decoder import Decoder
 from worker.messages.fields import Fields
-from worker.options import Topics
+from worker.options import Labelling, Topics
 
 _SAMPLE_MESSAGES = 20
 _WRITE = ("Write", "DescribeConfigs")
@@ -31,21 +31,28 @@ class _Need(NamedTuple):
     partitions: int
     operations: tuple[str, ...]
     config: tuple[tuple[str, str], ...] = ()
+    for_verdicts: tuple[str, ...] = ()
+    """Without these a worker runs, but verdicts wait."""
 
 
-def _needs(topics: Topics) -> list[_Need]:
+def _needs(topics: Topics, labelling: Labelling) -> list[_Need]:
+    reviews = [labelling.topic(topics)] if labelling.wants_reviews else []
     return [
         *(_Need(name, topics.partitions, ("Read",)) for name in topics.input),
-        _Need(topics.output, topics.partitions, _WRITE),
+        _Need(topics.output, topics.partitions, _WRITE, for_verdicts=("Read",)),
+        *(_Need(name, topics.partitions, _WRITE) for name in reviews),
         _Need(topics.dead_letter_topic, 1, _WRITE),
         _Need(topics.journal_topic, 1, ("Read", *_WRITE), tuple(REQUIRED_CONFIG.items())),
     ]
 
 
-def examine(cluster: Cluster, topics: Topics, fields: Fields) -> Iterator[Finding]:
+def examine(
+    cluster: Cluster, topics: Topics, labelling: Labelling, fields: Fields
+) -> Iterator[Finding]:
+    needs = _needs(topics, labelling)
     yield Finding("connection", True, f"{cluster.address}, with {cluster.client}")
     checks: dict[str, Callable[[], str]] = {
-        f"topic {need.topic}": partial(_check_topic, cluster, need) for need in _needs(topics)
+        f"topic {need.topic}": partial(_check_topic, cluster, need) for need in needs
     }
     checks["journal"] = partial(_check_journal, cluster, topics.journal_topic)
     checks[f"group {topics.group}"] = partial(_check_group, cluster, topics)
@@ -59,21 +66,36 @@ def examine(cluster: Cluster, topics: Topics, fields: Fields) -> Iterator[Findin
             yield Finding(subject, False, str(error))
 
 
-def administrator_commands(cluster: Cluster, topics: Topics) -> Iterator[str]:
+def administrator_commands(cluster: Cluster, topics: Topics, labelling: Labelling) -> Iterator[str]:
     """Shell lines that create every topic and grant every permission that a worker needs."""
+    needs = _needs(topics, labelling)
     server = f"--bootstrap-server={cluster.address}"
     create = ["kafka-topics.sh", server, "--create", "--if-not-exists"]
-    grant = ["kafka-acls.sh", server, "--add", f"--allow-principal=User:{cluster.user}"]
-    for need in _needs(topics):
+    for need in needs:
         config = [f"--config={name}={value}" for name, value in need.config]
         yield shlex.join(
             [*create, f"--topic={need.topic}", f"--partitions={need.partitions}", *config]
         )
-    for need in _needs(topics):
-        operations = [f"--operation={operation}" for operation in need.operations]
-        yield shlex.join([*grant, *operations, f"--topic={need.topic}"])
-    yield shlex.join([*grant, "--operation=Read", f"--group={topics.group}"])
-    prefixed = [f"--transactional-id={topics.group}-", "--resource-pattern-type=prefixed"]
+    on_topics = {need.topic: (*need.for_verdicts, *need.operations) for need in needs}
+    yield from _grants(cluster, cluster.user, on_topics, topics.group)
+
+
+def reviewer_commands(cluster: Cluster, topics: Topics, labelling: Labelling) -> Iterator[str]:
+    """A skipped tweet is written back to the review topic, and a label to an input."""
+    on_topics: dict[str, Sequence[str]] = {labelling.topic(topics): ("Read", *_WRITE)}
+    on_topics |= dict.fromkeys(topics.input, ("Write",))
+    return _grants(cluster, "REVIEWER", on_topics, topics.review_group)
+
+
+def _grants(
+    cluster: Cluster, user: str, on_topics: Mapping[str, Sequence[str]], group: str
+) -> Iterator[str]:
+    server = f"--bootstrap-server={cluster.address}"
+    grant = ["kafka-acls.sh", server, "--add", f"--allow-principal=User:{user}"]
+    for topic, operations in on_topics.items():
+        yield shlex.join([*grant, *map("--operation={}".format, operations), f"--topic={topic}"])
+    yield shlex.join([*grant, "--operation=Read", f"--group={group}"])
+    prefixed = [f"--transactional-id={group}-", "--resource-pattern-type=prefixed"]
     yield shlex.join([*grant, "--operation=Write", *prefixed])
 
 
@@ -90,7 +112,9 @@ def _check_topic(cluster: Cluster, need: _Need) -> str:
     granted = {permission.replace("_", "") for permission in topic.permissions}
     if granted and (lacking := [each for each in need.operations if each.upper() not in granted]):
         raise TallybirdError(f"this user lacks {' and '.join(lacking)}")
-    return f"partitions: {len(topic.partitions)}"
+    lacking = [each for each in need.for_verdicts if granted and each.upper() not in granted]
+    caution = f"; verdicts will wait, as this user lacks {' and '.join(lacking)}" * bool(lacking)
+    return f"partitions: {len(topic.partitions)}{caution}"
 
 
 def _check_journal(cluster: Cluster, name: str) -> str:
@@ -119,15 +143,17 @@ def _check_messages(cluster: Cluster, name: str, fields: Fields) -> str:
     values = _latest_values(cluster, found[name]) if found else []
     if not values:
         return "none yet"
-    decoded = Decoder(fields, lambda _: True).decode(values)
+    decoded, verdicts = Decoder(fields).decode_with_verdicts(values)
     examples, tweets = decoded.rows.split()
     summary = (
         f"of the last {len(values)}, {len(examples)} labelled, {len(tweets)} to classify, "
         f"{decoded.skipped} to skip, {len(decoded.failures)} unreadable"
     )
+    if verdicts:
+        summary += f", {len(verdicts)} with an id and a label but no text, taken as verdicts"
     if decoded.failures:
         summary += f" ({decoded.failures[0].message})"
-        if not decoded.rows:
+        if not (decoded.rows or verdicts):
             raise TallybirdError(summary)
     return summary
 

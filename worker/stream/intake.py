@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from worker.kafka.base import TIMEOUT_SECONDS, Consumer, KafkaFailureError, Partition
+from worker.kafka.base import TIMEOUT_SECONDS, Commit, Consumer, KafkaFailureError, Partition
 from worker.kafka.cluster import Cluster
 from worker.stream.batch import Batch
 from worker.stream.partition_buffer import PartitionBuffer
@@ -40,7 +40,9 @@ class Intake:
         topic_ids: Mapping[str, bytes],
         journal: Partition,
         on_expired: Callable[[int], None],
+        on_assigned: Callable[[Mapping[Partition, Commit]], Mapping[Partition, int]],
     ) -> None:
+        """`on_assigned` is told the group's offsets, and answers where reading goes on."""
         self.journal_end = 0
         """Measured after the messages of the last batch were fetched."""
         self._cluster = cluster
@@ -48,6 +50,7 @@ class Intake:
         self._topic_ids = topic_ids
         self._journal = journal
         self._on_expired = on_expired
+        self._on_assigned = on_assigned
         self._buffers: dict[Partition, PartitionBuffer] = {}
         self._group_metadata: object = None
         self._rebalances = 0
@@ -137,14 +140,16 @@ class Intake:
         self._rebalances, self._rebalanced = self._consumer.rebalances, time.monotonic()
         self._buffers, self._group_metadata, self._has_more = {}, None, False
         if (partitions := self._consumer.assignment) is None:
+            self._on_assigned({})
             return
         log.info("Assigned %s", ", ".join(map(str, partitions)) or "no partitions")
         self._group_metadata = self._consumer.group_metadata()
-        committed = self._consumer.committed(partitions)
+        committed = self._consumer.commits(partitions)
         starts, ends = self._cluster.starts(partitions), self._cluster.ends(partitions)
+        positions = self._on_assigned({p: Commit(at, "") for p, at in starts.items()} | committed)
         for partition, start in starts.items():
             buffer = self._buffers[partition] = PartitionBuffer(
-                partition, committed.get(partition, start), ends[partition]
+                partition, positions[partition], ends[partition]
             )
             if buffer.position > ends[partition]:
                 log.warning("%s ends before the group's offset; reading it anew", partition)

@@ -7,15 +7,18 @@ from dataclasses import dataclass
 from worker.messages.decoder import Decoder
 from worker.monitoring.monitor import Monitor
 from worker.stream import heap
+from worker.stream.batch import Batch
 from worker.stream.follower import Follower
 from worker.stream.intake import Intake
-from worker.stream.outlet import Outlet
+from worker.stream.outlet import Committed, Outlet
+from worker.verdicts.joiner import Joiner
 
 
 @dataclass
 class Loop:
     intake: Intake
     decoder: Decoder
+    joiner: Joiner
     follower: Follower
     outlet: Outlet
     monitor: Monitor
@@ -28,15 +31,20 @@ class Loop:
         # 1. Poll and decode.
         batch = self.intake.poll()
         started = time.monotonic()
-        decoded = self.decoder.decode(batch.values, batch.headers if batch.has_headers else ())
+        headers = batch.headers if batch.has_headers else ()
+        decoded, verdicts = self.decoder.decode_with_verdicts(batch.values, headers)
         examples, tweets = decoded.rows.split()
 
         # 2. Append the examples, outside any transaction: an open one would stall every fold.
-        appended = self.follower.append(batch.labelled(examples)) if examples else {}
+        #    Verdicts join a queue, and those whose tweets have been found since are examples too.
+        labelled = batch.labelled(examples) if examples else None
+        settled = self.joiner.advance(batch.polled, batch.next_offsets, verdicts, labelled)
+        appended = self.follower.append(settled.examples) if settled.examples else {}
+        appended |= self.follower.append(labelled) if labelled else {}
 
         # 3. Fold the journal through them, and through all it held when the batch was polled.
         self.follower.catch_up(self.intake.journal_end, appended, self.intake.keep_alive)
-        if not batch:
+        if not settled.commits:
             heap.return_free_memory()
             return self.intake.is_idle
         if not self.intake.still_owns(batch):
@@ -44,19 +52,27 @@ class Loop:
 
         # 4. Classify.
         with closing(self.follower.classify(tweets)) as classified:
-            # 5. Commit predictions, dead letters and offsets together.
-            committed = self.outlet.commit(batch, classified, decoded.failures)
+            # 5. Commit predictions, reviews, dead letters and offsets together.
+            committed = self.outlet.commit(batch, classified, decoded.failures, settled)
 
         seconds = time.monotonic() - started
-        self.intake.pace(batch, seconds)
+        if batch:
+            self.intake.pace(batch, seconds)
+        self.monitor.settled(settled.outcomes)
+        self._report(batch, committed, len(examples), decoded.skipped, seconds)
+        return True
+
+    def _report(
+        self, batch: Batch, committed: Committed, labelled: int, skipped: int, seconds: float
+    ) -> None:
         for predictions, groups in committed.predictions:
             self.monitor.predicted(predictions, groups)
+        self.monitor.sent_for_review(committed.reviews)
         self.monitor.batch(
-            labelled=len(examples),
+            labelled=labelled,
             classified=committed.classified,
-            skipped=decoded.skipped,
+            skipped=skipped,
             dead_letters=len(committed.failures),
             seconds=seconds,
             input_times_ms=batch.times,
         )
-        return True

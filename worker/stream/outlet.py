@@ -1,12 +1,12 @@
-"""Step 5: predictions, dead letters and input offsets, in one transaction."""
+"""Step 5: predictions, reviews, dead letters and input offsets, in one transaction."""
 
+import logging
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, compress
 from operator import attrgetter, itemgetter
 from typing import TypeVar
-
-import numpy as np
 
 from model_store.data import Predictions
 from worker.kafka.base import Headers, KafkaRefusedError, Outgoing, Producer
@@ -17,6 +17,8 @@ from worker.messages.rows import Rows
 from worker.options import Topics
 from worker.stream.batch import Batch, pick
 from worker.stream.record_limits import RecordLimits
+from worker.verdicts.joiner import Settled
+from worker.verdicts.review_policy import ReviewPolicy
 
 # Room for a record's framing and a dead letter's own headers.
 _MARGIN_BYTES = 2_000
@@ -26,6 +28,7 @@ _ERROR_CHARACTERS = 400
 _VALUE_SCHEMA_HEADERS = (SCHEMA_ID_HEADER, "apicurio.value.")
 
 T = TypeVar("T")
+log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -33,6 +36,7 @@ class Committed:
     failures: list[Failure]
     predictions: list[tuple[Predictions, Sequence[str | None] | None]] = field(default_factory=list)
     """Each piece's, with its groups."""
+    reviews: Counter[str] = field(default_factory=Counter)
 
     @property
     def classified(self) -> int:
@@ -41,12 +45,18 @@ class Committed:
 
 class Outlet:
     def __init__(
-        self, producer: Producer, encoder: Encoder, topics: Topics, limits: RecordLimits
+        self,
+        producer: Producer,
+        encoder: Encoder,
+        topics: Topics,
+        limits: RecordLimits,
+        review: ReviewPolicy | None = None,
     ) -> None:
         self._producer = producer
         self._encoder = encoder
         self._topics = topics
         self._limits = limits
+        self._review = review
         self._room = limits.max_bytes - _MARGIN_BYTES
 
     def commit(
@@ -54,17 +64,24 @@ class Outlet:
         batch: Batch,
         classified: Iterable[tuple[Rows, Predictions]],
         failures: Sequence[Failure],
+        settled: Settled,
     ) -> Committed:
         result = Committed(list(failures))
 
         def outputs() -> Iterator[Outgoing]:
             for tweets, predictions in classified:
-                yield self._messages(batch, tweets, predictions, result)
+                yield from self._messages(batch, tweets, predictions, result)
             if result.failures:
                 yield self._letters(batch, sorted(result.failures, key=attrgetter("position")))
+            if settled.refused:
+                verdicts, refusals = zip(*settled.refused, strict=True)
+                causes = [refusal.at(at) for at, refusal in enumerate(refusals)]
+                yield self._letters(Batch(verdicts, {}, {}, None), causes)
 
+        offsets = {partition: commit.offset for partition, commit in settled.commits.items()}
+        metadata = {partition: commit.metadata for partition, commit in settled.commits.items()}
         try:
-            self._producer.commit(outputs(), batch.next_offsets, batch.group_metadata)
+            self._producer.commit(outputs(), offsets, batch.group_metadata, metadata)
         except KafkaRefusedError as refusal:
             self._limits.refused(refusal)
             raise
@@ -72,10 +89,11 @@ class Outlet:
 
     def _messages(
         self, batch: Batch, tweets: Rows, predictions: Predictions, result: Committed
-    ) -> Outgoing:
+    ) -> Iterator[Outgoing]:
         """Adds the predictions to `result`; those too large for the topic, to its failures."""
         topic, sources = self._topics.output, pick(batch.sources, tweets)
-        values = self._encoder.encode(tweets, predictions, sources)
+        reasons = self._review.reasons(predictions) if self._review else []
+        values = self._encoder.encode(tweets, predictions, sources, reasons)
         keys = _filled(pick(batch.keys, tweets), tweets.ids)
         if topic in self._limits.needs_key:
             keys = _filled(keys, sources)
@@ -87,14 +105,33 @@ class Outlet:
             ]
             keys, values = _without(keys, too_large), _without(values, too_large)
             headers = headers and _without(headers, too_large)
-            tweets = tweets.without(too_large)
-            predictions = replace(
-                predictions,
-                probabilities=np.delete(predictions.probabilities, list(too_large), axis=0),
-                best=np.delete(predictions.best, list(too_large)),
-            )
+            predictions = _rows_of(predictions, _without(range(len(tweets)), too_large))
+            tweets, reasons = tweets.without(too_large), _without(reasons, too_large)
         result.predictions.append((predictions, tweets.groups))
-        return Outgoing(topic, keys, values, headers)
+        yield Outgoing(topic, keys, values, headers)
+        if self._review and any(reasons):
+            chosen = _rows_of(predictions, list(compress(range(len(tweets)), reasons)))
+            asked, why = tweets.select(reasons), list(filter(None, reasons))
+            yield self._reviews(self._review.topic, batch, asked, chosen, why, result)
+
+    def _reviews(
+        self,
+        topic: str,
+        batch: Batch,
+        tweets: Rows,
+        predictions: Predictions,
+        reasons: list[str],
+        result: Committed,
+    ) -> Outgoing:
+        """Keyed by id, which spreads them over the people however the tweets were keyed."""
+        sources = pick(batch.sources, tweets)
+        values = self._encoder.encode(tweets, predictions, sources, reasons, with_text=True)
+        keys = _filled(_filled([None] * len(values), tweets.ids), sources)
+        too_large = self._too_large(keys, values, None)
+        for row in too_large:
+            log.warning("With its text, %s is too large for the topic %s", sources[row], topic)
+        result.reviews.update(_without(reasons, too_large))
+        return Outgoing(topic, _without(keys, too_large), _without(values, too_large))
 
     def _too_large(
         self,
@@ -132,6 +169,12 @@ class Outlet:
             values.append(value)
             headers.append(original + added)
         return Outgoing(topic, keys, values, headers)
+
+
+def _rows_of(predictions: Predictions, rows: list[int]) -> Predictions:
+    return replace(
+        predictions, probabilities=predictions.probabilities[rows], best=predictions.best[rows]
+    )
 
 
 def _filled(keys: list[bytes | None], spares: Sequence[str | None]) -> list[bytes | None]:

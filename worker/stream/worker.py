@@ -24,7 +24,7 @@ from worker.messages.fields import Fields
 from worker.monitoring.monitor import Monitor
 from worker.monitoring.server import serve
 from worker.monitoring.trouble import Reason
-from worker.options import Connection, Serving, Topics
+from worker.options import Connection, Labelling, Serving, Topics
 from worker.stream import heap, startup
 from worker.stream.follower import Follower
 from worker.stream.intake import Intake
@@ -33,6 +33,9 @@ from worker.stream.outlet import Outlet
 from worker.stream.record_limits import RecordLimits
 from worker.stream.snapshotter import Snapshotter
 from worker.stream.watchdog import watching
+from worker.verdicts.finder import Finder
+from worker.verdicts.joiner import Joiner
+from worker.verdicts.review_policy import ReviewPolicy
 
 _RETRY_SECONDS = 0.5
 _LONGEST_RETRY_SECONDS = 30.0
@@ -53,6 +56,7 @@ class Worker:
     given: Mapping[str, Any]
     store: Store
     encoder: Encoder
+    labelling: Labelling
     stopping: threading.Event = field(default_factory=threading.Event)
 
     def __post_init__(self) -> None:
@@ -60,7 +64,9 @@ class Worker:
         self._loop: Loop | None = None
         self._cluster: Cluster | None = None
         self._retry_seconds = _RETRY_SECONDS
-        self._limits = RecordLimits([self.topics.output, self.topics.dead_letter_topic])
+        self._review = ReviewPolicy.of(self.labelling, self.topics)
+        written = [self.topics.output, self.topics.dead_letter_topic]
+        self._limits = RecordLimits([*written, self._review.topic] if self._review else written)
         self._lock = threading.Lock()
         self._monitor = Monitor(lambda: self._replica.model if self._replica else None, self._lock)
         self._snapshotter = Snapshotter(self.store, self.serving.snapshot_every, self._monitor)
@@ -134,6 +140,8 @@ class Worker:
         clients.enter_context(watching(cluster, self._monitor))
         log.info("Connected to %s with %s", cluster.address, cluster.client)
         inputs = startup.ensure_topics(cluster, topics)
+        if self._review:
+            cluster.ensure_topic(self._review.topic, topics.partitions)
         journal = clients.enter_context(Journal(cluster, topics.journal_topic, create=True))
         self._limits.refresh(cluster)
         producer = clients.enter_context(
@@ -157,11 +165,19 @@ class Worker:
         topic_ids = {name: topic.id for name, topic in inputs.items()}
         topic_ids[journal.name] = journal.topic_id
         log.info("Serving version %d", replica.model.version)
+        if self._review:
+            self._review.warn_of_unknown_classes(replica.model.classes)
+        decoder = Decoder(self.fields, lambda label: replica.model.settings.admits(label))
+        window = self.labelling.verdict_window
+        finder = Finder(self.connection, topics, decoder, self.store.folder, window)
+        joiner = clients.enter_context(closing(Joiner(finder, topic_ids)))
+        expired = self._monitor.input_expired
         return Loop(
-            Intake(cluster, consumer, topic_ids, journal.partition, self._monitor.input_expired),
-            Decoder(self.fields, lambda label: replica.model.settings.admits(label)),
+            Intake(cluster, consumer, topic_ids, journal.partition, expired, joiner.resume),
+            decoder,
+            joiner,
             follower,
-            Outlet(producer, self.encoder, topics, self._limits),
+            Outlet(producer, self.encoder, topics, self._limits, self._review),
             self._monitor,
         )
 
@@ -178,6 +194,8 @@ class Worker:
     def _progress(self, journal_lag: int) -> None:
         self._monitor.turned()
         self._monitor.lag(self._loop.intake.lag if self._loop else 0, journal_lag)
+        if self._loop:
+            self._monitor.waiting(self._loop.joiner.waiting)
         if self._replica:
             self._snapshotter.save_if_due(self._replica)
         if journal_lag and not self._monitor.ready:

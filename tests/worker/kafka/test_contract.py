@@ -97,7 +97,11 @@ def values(reader, count):
 def new_intake(kafka, pipeline):
     ids = {name: found.id for name, found in kafka.cluster.topics([pipeline.input]).items()}
     journal = Partition(pipeline.output, 0)
-    return intake.Intake(kafka.cluster, kafka.member(), ids, journal, on_expired=pytest.fail)
+
+    def positions(commits):
+        return {partition: commit.offset for partition, commit in commits.items()}
+
+    return intake.Intake(kafka.cluster, kafka.member(), ids, journal, pytest.fail, positions)
 
 
 def members(pipeline):
