@@ -26,6 +26,8 @@ class Header(NamedTuple):
     skipped: int
     """The number of lines above the first record."""
     is_quoted: bool = False
+    doubtful_line: int = 0
+    """A line that is passed over as a title, although it would fit as a record."""
 
 
 def is_blank(cells: Sequence[str]) -> bool:
@@ -63,7 +65,10 @@ def best_header(candidates: Iterable[Header], fields: Fields) -> Header | None:
     others = [row for row in rows if row.separator == header.separator and row.names != best.names]
     if _has_row_names(header, others):
         return header._replace(names=["", *header.names])
-    return header._replace(skipped=_title_lines(header, others, fields))
+    skipped = _title_lines(header, others, fields)
+    full = (row for row in others if len(row.names) == len(header.names) > 1 and all(row.names))
+    doubtful_line = next((row.line for row in full if row.line <= skipped), 0)
+    return header._replace(skipped=skipped, doubtful_line=doubtful_line)
 
 
 def _has_row_names(header: Header, rows: Sequence[Header]) -> bool:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO
 
-from worker.files.columns import TEXT
+from worker.files.columns import LABEL, TEXT
 from worker.files.input_file import FileError, split_lines
 from worker.messages.any_shape import MAX_MESSAGE_BYTES
 from worker.messages.deserialise import Document, parse_text
 from worker.messages.refusals import RefusalError
-from worker.messages.shapes import at_path, text_of
+from worker.messages.shapes import at_path, text_of, unwrap
 from worker.messages.values import spell
 
 Messages = tuple[list[str], list[int]]
@@ -75,17 +75,18 @@ def page_rows(message: str, text_field: str | None) -> list[Document] | None:
     """The rows of a page of an API's results, such as {"data": [...]}; None for other messages."""
     try:
         page = parse_text(message)
+        if not isinstance(page, dict) or unwrap(page):
+            return None
     except (RefusalError, RecursionError):
         return None  # The decoder will report it.
-    if not isinstance(page, dict):
-        return None
     if at_path(page, text_field or "text") is not None:
         return None
     for key in _PAGE_KEYS:
         rows = page.get(key)
         if isinstance(rows, list) and all(isinstance(row, dict) for row in rows):
-            has_own_text = TEXT.usual_among([name for name in page if name != key])
-            return None if has_own_text else [_with_fullest_text(row, page) for row in rows]
+            others = [name for name in page if name != key]
+            is_row = TEXT.candidates(others, None) or LABEL.usual_among(others)
+            return None if is_row else [_with_fullest_text(row, page) for row in rows]
     return [] if at_path(page, "meta.result_count") == 0 else None
 
 

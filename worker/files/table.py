@@ -82,6 +82,9 @@ class Table:
         self.wanted = sorted(set(self._indexes.values()))
         self._named_width = max(at + 1 for at, name in enumerate(names) if name)
         request.announce(chosen, where + (f" (header on line {header.line})" * (header.line > 1)))
+        if header.doubtful_line:
+            problem = "%s: line %d is taken for a title; if it is a row, move it below the header"
+            logger.warning(problem, request.file, header.doubtful_line)
 
     def read(self, cells: Cells) -> DecodedBlock:
         columns = dict(zip(self.wanted, cells.columns, strict=True))

@@ -128,6 +128,7 @@ class AnyShape:
 def _first(layers: list[Document], path: str) -> Any:
     """The value at `path` in the outermost layer that has one."""
     for layer in layers:
-        if (value := shapes.at_path(layer, path)) is not None:
+        value = shapes.at_path(layer, path) if "." in path else layer.get(path)
+        if value is not None:
             return value
     return None

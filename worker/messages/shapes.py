@@ -22,6 +22,7 @@ NOTICES = (
     *("user_undelete", "user_unprotect", "user_unsuspend"),
 )
 
+_OTHER_TEXTS = frozenset((*LONGER_TEXTS, *REFERENCES, "commit", "record"))
 _BLUESKY_POST = "app.bsky.feed.post"
 _BLUESKY_KEYS = ("did", "kind", "$type", "commit", "collection", "rkey", "operation", "record")
 _HTML_BREAK = re.compile(r"<br ?/?>|</(?:p|li|blockquote)>")
@@ -89,12 +90,14 @@ def envelopes_on(path: str, document: Document) -> list[Document]:
 
 def text_of(post: Document, message: Document, path: str | None) -> Any:
     """What is at `path`, or else the post's fullest text: for a repost, the original's."""
-    if path in (None, "content") and post.get(MASTODON_KEY) is not None:
+    if post.get(MASTODON_KEY) is not None and path in (None, "content"):
         content = (_part(post, "reblog") or post).get("content")
         if isinstance(content, str):
             return html.unescape(_HTML_TAG.sub("", _HTML_BREAK.sub("\n", content))).strip()
     if path:
         return at_path(post, path)
+    if _OTHER_TEXTS.isdisjoint(post):
+        return post.get("text")
     if record := _part(_bluesky_commit(post), "record"):
         return record.get("text")
     if "retweeted_status" in post:

@@ -61,6 +61,7 @@ def test_rows_that_a_sort_moved_above_the_header_are_read(read, at):
     assert [row.line for row in bad] == [at + 1] * bool(at)
 
 
-def test_a_title_as_wide_as_the_table_is_still_a_title(read):
+def test_a_title_as_wide_as_the_table_is_still_a_title_and_is_mentioned(read, caplog):
     rows, bad = read("Report,\nCreated,2024\nBy,Ann\ntext,label\na,x\nb,x\n")
     assert ([row[1] for row in rows], bad) == (["a", "b"], [])
+    assert "line 2 is taken for a title" in caplog.text

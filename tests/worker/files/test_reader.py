@@ -90,6 +90,7 @@ SAVED_AS = {
     "clean.csv.bz2": bz2.compress(CLEAN.encode()),
     "lines.jsonl.xz": lzma.compress(LINES.encode()),
     "commas.jsonl": LINES.replace("}\n", "},\n"),
+    "no-page.jsonl": LINES.replace('"text"', '"results": [], "clean_text"'),
     "lines-misnamed.csv": LINES,
     "powershell.jsonl": LINES.replace("}\n", "}\r\n\r\n").encode("utf-16"),
     "keys.jsonl": LINES.replace('"text"', '"OriginalTweet"').replace('"label"', '"Class"'),
