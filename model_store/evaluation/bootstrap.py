@@ -53,11 +53,13 @@ class Comparison:
     """The winner, if the two-sided p is significant."""
 
 
-def paired_outcomes(a: Model, b: Model, batches: Iterable[Examples]) -> Outcomes:
-    """Each model reads the labels through its own label map."""
+def paired_outcomes(a: Model, b: Model, batches: Iterable[Examples]) -> tuple[Outcomes, list[int]]:
+    """With how many of the examples each model has learned. Each has its own label map."""
     judged = [(model, ClassNumbers(model)) for model in (a, b)]
     outcomes: Outcomes = Counter()
+    learned = np.zeros(2, np.int64)
     for batch in batches:
+        learned += [a.has_learned(batch).sum(), b.has_learned(batch).sum()]
         columns = [
             column.tolist()
             for model, classes in judged
@@ -73,7 +75,7 @@ def paired_outcomes(a: Model, b: Model, batches: Iterable[Examples]) -> Outcomes
     for name, (_, classes) in zip("AB", judged, strict=True):
         if classes.unlearned:
             log.warning("%s never learned %s", name, ", ".join(map(repr, classes.unlearned)))
-    return outcomes
+    return outcomes, learned.tolist()
 
 
 def bootstrap(

@@ -28,6 +28,8 @@ class Evaluation:
     """Largest first; empty unless the examples came with groups."""
     unlearned_classes: list[str]
     """Labels that the model never learned. Their examples count as mistakes."""
+    learned: int
+    """How many of the examples the model is known to have learned."""
     curves: dict[str, Curve]
     """Precision against coverage, for each class that the model can predict."""
 
@@ -47,7 +49,9 @@ def evaluate(model: Model, batches: Iterable[Examples]) -> Evaluation:
     classes = ClassNumbers(model)
     overall, curves = ReportBuilder(), CurveBuilder(len(model.classes))
     by_group: defaultdict[str, ReportBuilder] = defaultdict(ReportBuilder)
+    learned = 0
     for batch, predictions in predict_ahead(model, batches):
+        learned += int(model.has_learned(batch).sum())
         actual, predicted = classes.of(batch.labels), predictions.best
         confidence = predictions.probabilities[np.arange(len(predicted)), predicted]
         overall.add(actual, predicted, confidence)
@@ -62,7 +66,7 @@ def evaluate(model: Model, batches: Iterable[Examples]) -> Evaluation:
         name: curves.curve(column, report.classes[name].examples)
         for column, name in enumerate(model.classes)
     }
-    return Evaluation(report, dict(largest_first), classes.unlearned, by_class)
+    return Evaluation(report, dict(largest_first), classes.unlearned, learned, by_class)
 
 
 def rows_by_group(groups: Sequence[str | None]) -> dict[str, list[int]]:

@@ -1,10 +1,10 @@
 """The commands that score models on labelled files."""
 
+import logging
 import sys
-from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from click import Choice, FloatRange, IntRange, argument
 
@@ -21,6 +21,11 @@ from worker.cli.shared_options import (
 )
 from worker.messages.fields import FileFields
 from worker.terminal import print_json
+
+if TYPE_CHECKING:
+    from model_store.evaluation.evaluator import Evaluation
+
+log = logging.getLogger(__name__)
 
 by_option = option("--by", "Also score each value of this field apart, such as a language.")
 PRECISION = FloatRange(0, 1, min_open=True)
@@ -47,7 +52,7 @@ def evaluate(
 
     fields = replace(fields, slice_by=by or fields.slice_by)
     evaluation = score(stored_model(storage.store, given), examples_of(files, fields))
-    _require_groups(evaluation.groups, by)
+    _check(evaluation, by)
     if json:
         thresholds = {"thresholds": evaluation.thresholds(precision)} if precision else {}
         others = {
@@ -90,12 +95,15 @@ def compare(
     from worker.cli.sources import examples_of, stored_model
     from worker.reports.scores import show_comparison
 
-    outcomes = paired_outcomes(stored_model(a), stored_model(b), examples_of(files, fields))
+    models = stored_model(a), stored_model(b)
+    outcomes, learned = paired_outcomes(*models, examples_of(files, fields))
+    for name, count in zip("AB", learned, strict=True):
+        _warn_if_learned(name, count, outcomes.total())
     comparison = bootstrap(outcomes, metric, seed, resamples)
     if json:
-        print_json(comparison)
+        print_json(vars(comparison) | {"learned_by_a": learned[0], "learned_by_b": learned[1]})
     else:
-        show_comparison(comparison, a, b)
+        show_comparison(comparison, a, b, learned)
 
 
 @command
@@ -132,7 +140,7 @@ def card(
     fields = replace(fields, slice_by=by or fields.slice_by)
     accounts: list[Account] = []
     evaluation = score(model, examples_of(files, fields, accounts))
-    _require_groups(evaluation.groups, by)
+    _check(evaluation, by)
     sources = Sources(
         test_set=", ".join(path.name for path in files),
         audit_set=auditing.audit.name if auditing.audit else "Tallybird's English templates",
@@ -152,8 +160,19 @@ def _is_page_or_empty(path: Path) -> bool:
     return not start or start.startswith((b"<!doctype html", b"<html"))
 
 
-def _require_groups(groups: Collection[str], by: str | None) -> None:
+def _check(evaluation: "Evaluation", by: str | None) -> None:
     from model_store.evaluation.evaluator import NO_GROUP
 
-    if by and set(groups) <= {NO_GROUP}:
+    if by and set(evaluation.groups) <= {NO_GROUP}:
         raise TallybirdError(f"No row has a value in the field {by!r}; check --by.")
+    _warn_if_learned("The model", evaluation.learned, evaluation.overall.examples)
+
+
+def _warn_if_learned(who: str, learned: int, rows: int) -> None:
+    if learned:
+        log.warning(
+            "%s has learned %s of these %s rows, which flatters its scores",
+            who,
+            f"{learned:,}",
+            f"{rows:,}",
+        )

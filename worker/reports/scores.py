@@ -18,6 +18,7 @@ def show_evaluation(evaluation: Evaluation, field: str, precision: float | None)
     report = evaluation.overall
     headline = [
         ["Examples", f"{report.examples:,}"],
+        ["Already learned", f"{evaluation.learned:,}, as far as ids tell"],
         ["Accuracy", f"{report.accuracy:.3%} (majority class: {report.majority_baseline:.3%})"],
         ["Macro F1", f"{report.macro.f1:.3%}"],
         ["Calibration error", f"{report.calibration_error:.3f}"],
@@ -66,13 +67,14 @@ def commonest_mistakes(report: Report) -> Text:
     return table(["Commonest mistakes", "Examples"], ([what, f"{n:,}"] for n, what in commonest))
 
 
-def show_comparison(comparison: Comparison, a: Path, b: Path) -> None:
+def show_comparison(comparison: Comparison, a: Path, b: Path, learned: list[int]) -> None:
     def p(share: float) -> str:
         return f"{share:.4f}" if share else f"below {1 / comparison.resamples:g}"
 
     low, high = (f"{100 * end:+.2f}" for end in comparison.interval)
     rows = [
         ["Metric", f"{comparison.metric} on {comparison.examples:,} examples"],
+        ["Already learned", f"{learned[0]:,} by A and {learned[1]:,} by B, as far as ids tell"],
         ["A", f"{comparison.a:.2%}  {a}"],
         ["B", f"{comparison.b:.2%}  {b}"],
         ["A minus B", f"{100 * comparison.difference:+.2f} points, 95% interval {low} to {high}"],

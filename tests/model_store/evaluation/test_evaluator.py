@@ -46,6 +46,6 @@ def test_endless_groups_are_pooled_and_endless_labels_refused(trained):
 def test_models_that_met_their_classes_in_another_order_compare_as_equal(trained):
     models = trained(LESSONS), trained(dict(reversed(LESSONS.items())))
     rows = Examples(["good", "bad", "bad"], ["Pos", "Neg", "Pos"])
-    result = bootstrap(paired_outcomes(*models, [rows]), "accuracy")
+    result = bootstrap(paired_outcomes(*models, [rows])[0], "accuracy")
 
     assert result.a == result.b == pytest.approx(2 / 3)

@@ -164,3 +164,21 @@ def test_the_card_counts_the_rows_left_out(tallybird):
     Path("test.csv").write_text("text,label\nlovely,pos\nno label,\nnor here,\nempty,neg\n")
 
     assert "unlabelled or unreadable: 2." in tallybird("card", "test.csv").out
+
+
+def test_rows_that_a_model_has_learned_are_counted_and_warned_of(tallybird):
+    rows = [f"{number},tweet {number},{'pos' if number % 2 else 'neg'}\n" for number in range(10)]
+    Path("old.csv").write_text("id,text,label\n" + "".join(rows[:7]))
+    Path("test.csv").write_text(
+        "id,text,label\n0,the id of another tweet,pos\n" + "".join(rows[4:])
+    )
+    tallybird("learn", "old.csv")
+    tallybird("learn", "train.csv", "--store", "clean")
+
+    scored = tallybird("evaluate", "test.csv", "--json")
+    compared = tallybird("compare", "clean", "models", "test.csv", "--json").json
+    assert (scored.json["learned"], compared["learned_by_a"], compared["learned_by_b"]) == (3, 0, 3)
+    assert "has learned 3 of these 7 rows" in scored.err
+    assert "has learned 3 of these 7" in tallybird("card", "test.csv").out
+    assert "has learned" not in tallybird("evaluate", "test.csv", "--store", "clean").err
+    assert tallybird("evaluate", "train.csv", "--store", "clean", "--json").json["learned"] == 4

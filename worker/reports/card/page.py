@@ -86,6 +86,12 @@ def headline(model: Model, evaluation: Evaluation, sources: Sources) -> Element:
             class_="figures",
         ),
     )
+    if evaluation.learned:
+        learned = f"{evaluation.learned:,} of these {report.examples:,} examples"
+        header.append(warning(f"The model has learned {learned}, which flatters every score here."))
+    else:
+        unseen = "As far as their ids tell, the model has learned none of these examples."
+        header.append(tag("p", unseen, class_="aside"))
     if sources.rows_left_out:
         header.append(
             warning(f"Rows left out, as unlabelled or unreadable: {sources.rows_left_out:,}.")
