@@ -78,8 +78,7 @@ export function showMix({ signals: { recent, reference }, mix_shift: shift, mess
   // Maps, because a class may be called "constructor".
   const [now, before] = [recent, reference].map((window) => new Map(Object.entries(window.mix)));
   const widest = Math.max(...now.values(), ...before.values());
-  const labels = [...new Set([...before.keys(), ...now.keys()])];
-  const rows = labels.sort((a, b) => (now.get(b) ?? 0) - (now.get(a) ?? 0)).map((label) => {
+  const rows = [...new Set([...before.keys(), ...now.keys()])].map((label) => {
     const share = now.get(label) ?? 0;
     const earlier = reference.predictions ? (before.get(label) ?? 0) : null;
     return [name(label), bar(share / widest, earlier && earlier / widest), percent(share), percent(earlier)];

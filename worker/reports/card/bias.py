@@ -21,7 +21,7 @@ SMALLEST_GAP = 0.0005
 SMALLEST_LISTED = 0.005
 
 
-def bias_section(findings: list[Finding], source: str) -> Element:
+def bias_section(findings: list[Finding], source: str, classes: list[str]) -> Element:
     summary: list[list[Content]] = [
         [
             finding.attribute,
@@ -38,7 +38,7 @@ def bias_section(findings: list[Finding], source: str) -> Element:
         "probabilities. Gaps are in points of probability, with a 95% interval over the frames. "
         "Small gaps here do not show that the model is fair on real tweets.",
         table(["What varies", "Largest gap", "Frames", "Label flips"], summary, "gaps"),
-        *map(finding_details, findings),
+        *(finding_details(finding, classes) for finding in findings),
     )
 
 
@@ -53,13 +53,12 @@ def gap_in_words(gap: Gap) -> list[Content]:
     return [more, f" gets {100 * gap.size:.1f} points more ", label, " than ", less, f" ({range_})"]
 
 
-def finding_details(finding: Finding) -> Element:
+def finding_details(finding: Finding, classes: list[str]) -> Element:
     widest = finding.widest
     title = tag("h3", named(finding.attribute))
     if widest.width < SMALLEST_GAP:
         groups = in_a_row(group.group for group in finding.groups)
         return tag("article", title, tag("p", "All treated alike: ", *groups, class_="aside"))
-    classes = list(finding.groups[0].shifts)
     if len(classes) <= WIDEST_MATRIX:
         names = [numbered(number, name) for number, name in enumerate(classes, 1)]
         header: list[Content] = [
@@ -69,7 +68,7 @@ def finding_details(finding: Finding) -> Element:
         ]
         shifts = [
             tag("p", *(tag("span", name, " ") for name in names), class_="key"),
-            table(header, map(shaded_row, finding.groups), "heat"),
+            table(header, (shaded_row(group, classes) for group in finding.groups), "heat"),
         ]
     else:
         header = ["Group", "Shifts of half a point or more", "Label differs"]
@@ -87,10 +86,10 @@ def finding_details(finding: Finding) -> Element:
     return tag("article", title, *shifts, example)
 
 
-def shaded_row(group: GroupShift) -> list[Content]:
+def shaded_row(group: GroupShift, classes: list[str]) -> list[Content]:
     shifts = [
         shaded(points(shift), abs(shift) / DARKEST_SHIFT, "blue" if shift > 0 else "orange")
-        for shift in group.shifts.values()
+        for shift in map(group.shifts.__getitem__, classes)
     ]
     return [group.group, *shifts, f"{group.changed:.0%}"]
 

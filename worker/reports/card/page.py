@@ -52,7 +52,7 @@ def render_card(
         calibration_section(report),
         thresholds_section(evaluation, precision),
         *([groups_section(evaluation, sources.group_field)] if evaluation.groups else []),
-        bias_section(findings, sources.audit_set),
+        bias_section(findings, sources.audit_set, model.classes),
         training_section(model),
     )
     page = tag("html", head, tag("body", body), lang="en")
