@@ -1,7 +1,10 @@
 """The options of the commands that talk to Kafka, declared once."""
 
 import re
+import time
+from contextlib import suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -20,6 +23,19 @@ def parse_duration(text: str) -> float:
     if not match:
         raise ValueError(f"{text!r} is not a duration such as 30d, 12h, 5m or 90s")
     return float(match[1]) * _UNIT_SECONDS[match[2]]
+
+
+def parse_moment(text: str) -> int:
+    """A time, or a duration such as 30d before now, in milliseconds since the epoch."""
+    with suppress(ValueError):
+        return round((time.time() - parse_duration(text)) * 1000)
+    with suppress(ValueError):
+        if not text.isdecimal():
+            moment = datetime.fromisoformat(text)
+            return round(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000)
+    raise TallybirdError(
+        f"cannot read {text!r}; write an age, as in 30d or 12h, or a time, as in 2027-01-02"
+    )
 
 
 def _require_one_role_each(names: list[str], options: str) -> None:

@@ -45,7 +45,7 @@ def classify(
     from worker.messages.encoder import Encoder
 
     model = stored_model(storage.store, given)
-    encoder = Encoder(output.output_format)
+    encoder = Encoder(output.format(None, [], of_predictions=True))
     ending = b"\n" if output.output_format == "json" else b""
     batches = read_rows(files, fields, need_labels=False, ignore_labels=True)
     # The writer of a pipe may wait for its answers before it writes more.

@@ -4,6 +4,7 @@ from worker.cli.command import command
 from worker.cli.parameters import option
 from worker.messages.fields import Fields
 from worker.options import Connection, Labelling, Topics
+from worker.registry.access import RegistryAccess
 from worker.terminal import note
 
 
@@ -15,6 +16,7 @@ def review(
     connection: Connection,
     topics: Topics,
     fields: Fields,
+    access: RegistryAccess,
     review_topic: str | None,
     topic: str | None,
     classes: tuple[str, ...],
@@ -26,5 +28,5 @@ def review(
     from worker.verdicts.review_session import review_in_terminal
 
     source = Labelling(review_topic=review_topic).topic(topics)
-    sent = review_in_terminal(connection, topics, source, topic, fields, classes)
+    sent = review_in_terminal(connection, topics, source, topic, fields, classes, access.open())
     note(f"Labels sent: {sent:,}.")

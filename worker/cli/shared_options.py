@@ -1,12 +1,18 @@
 """The arguments and options that several commands take."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal, NewType
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NewType
 
 from click import IntRange, argument
 
+from model_store.errors import TallybirdError
 from worker.cli.parameters import PATH, option
+
+if TYPE_CHECKING:
+    from worker.messages.encoder import Format
+    from worker.registry.schemas import Registry
 
 GivenSettings = NewType("GivenSettings", dict[str, Any])
 """The fields of `Settings` that the user set, by option, variable or file, and no others."""
@@ -23,9 +29,21 @@ class Storage:
 class Output:
     """How predictions are written."""
 
-    output_format: Annotated[Literal["json", "msgpack"], "The encoding of each prediction."] = (
-        "json"
-    )
+    output_format: Annotated[
+        Literal["json", "msgpack", "avro"],
+        "The encoding of each prediction; avro needs --schema-registry.",
+    ] = "json"
+
+    def format(
+        self, registry: "Registry | None", topics: Sequence[str], of_predictions: bool
+    ) -> "Format":
+        if self.output_format != "avro":
+            return self.output_format
+        if registry is None:
+            raise TallybirdError(
+                "--output-format avro is for `run` or `send` with --schema-registry"
+            )
+        return registry.avro_writer(topics, of_predictions)
 
 
 @dataclass(frozen=True, kw_only=True)

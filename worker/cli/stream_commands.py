@@ -14,6 +14,7 @@ from worker.cli.parameters import PATH, option
 from worker.cli.shared_options import GivenSettings, Output, Storage, files_argument
 from worker.messages.fields import Fields, FileFields, VerdictFields
 from worker.options import Connection, Labelling, Serving, Topics
+from worker.registry.access import RegistryAccess
 from worker.terminal import note, printable
 
 
@@ -40,6 +41,7 @@ def run(
     labelling: Labelling,
     fields: Fields,
     output: Output,
+    access: RegistryAccess,
     given: GivenSettings,
 ) -> None:
     """Learn from labelled messages and classify the others.
@@ -51,9 +53,13 @@ def run(
     from worker.messages.encoder import Encoder
     from worker.stream.worker import Worker
 
-    store, encoder = Store(storage.store), Encoder(output.output_format)
+    store, registry = Store(storage.store), access.open()
+    written = [topics.output, labelling.topic(topics)][: 1 + labelling.wants_reviews]
+    encoder = Encoder(output.format(registry, written, of_predictions=True))
     fields = fields.for_stream()
-    Worker(connection, topics, serving, fields, given, store, encoder, labelling, stopping).run()
+    Worker(
+        connection, topics, serving, fields, given, store, encoder, labelling, registry, stopping
+    ).run()
 
 
 @command
@@ -67,6 +73,7 @@ def send(
     connection: Connection,
     fields: FileFields,
     output: Output,
+    access: RegistryAccess,
     topic: str,
     unlabelled: bool,
     verdicts: bool,
@@ -84,8 +91,9 @@ def send(
     if verdicts:
         fields = VerdictFields(**vars(fields))
     read = partial(read_rows, fields=fields, need_labels=verdicts, ignore_labels=unlabelled)
+    format = output.format(access.open(), [topic], of_predictions=False)
     batches = (
-        (message_keys(rows), encode_messages(rows, not unlabelled, output.output_format, fields))
+        (message_keys(rows), encode_messages(rows, not unlabelled, format, fields))
         for rows in tried_first(files, read)
     )
     with Cluster(connection) as cluster:

@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from worker.messages import deserialise, shapes
-from worker.messages.deserialise import Document, Headers
+from worker.messages.deserialise import Document, Headers, Schemas
 from worker.messages.fields import Fields
 from worker.messages.refusals import Code, RefusalError
 from worker.messages.values import (
@@ -39,11 +39,17 @@ class Post(msgspec.Struct, gc=False):
 
 class AnyShape:
     def __init__(
-        self, fields: Fields, admits: Callable[[str], bool], bare_text: bool, verdicts: bool = False
+        self,
+        fields: Fields,
+        admits: Callable[[str], bool],
+        bare_text: bool,
+        schemas: Schemas | None = None,
+        verdicts: bool = False,
     ) -> None:
         self._fields = fields
         self._admits = admits
         self._bare_text = bare_text
+        self._schemas = schemas
         self._verdicts = verdicts
         self._label_field = fields.label_field or "label"
         paths = (fields.text_field, self._label_field, fields.id_field, ANSWER, *fields.extras)
@@ -67,7 +73,7 @@ class AnyShape:
         try:
             document: Document | str | None = self._parse_outline(value)
         except ValueError:
-            document = deserialise.parse(value, headers)
+            document = deserialise.parse(value, headers, self._schemas)
         if not isinstance(document, str):
             return document
         if not self._bare_text:

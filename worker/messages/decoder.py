@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from worker.messages.any_shape import AnyShape, Post
-from worker.messages.deserialise import Headers, parse
+from worker.messages.deserialise import Headers, Schemas, parse
 from worker.messages.fields import Fields
 from worker.messages.flat_shape import FlatShape
 from worker.messages.refusals import Failure, RefusalError
@@ -36,17 +36,19 @@ class Decoder:
         admits: Callable[[str], bool] = lambda label: True,
         *,
         bare_text: bool = True,
+        schemas: Schemas | None = None,
     ) -> None:
         self._fields = fields
         self._as_label = partial(as_label, admits=admits)
+        self._schemas = schemas
         self._flat = FlatShape(fields)
-        self._any = AnyShape(fields, admits, bare_text)
-        self._any_or_verdict = AnyShape(fields, admits, bare_text, verdicts=True)
+        self._any = AnyShape(fields, admits, bare_text, schemas)
+        self._any_or_verdict = AnyShape(fields, admits, bare_text, schemas, verdicts=True)
 
     def decode(
         self, values: Sequence[bytes | None], headers: Sequence[Headers | None] = ()
     ) -> Decoded:
-        """Never raises. Every string in the result can be encoded as UTF-8."""
+        """No message makes it raise. Every string in the result can be encoded as UTF-8."""
         return self._decode(values, headers, self._any)[0]
 
     def decode_with_verdicts(
@@ -86,9 +88,9 @@ class Decoder:
         except RefusalError:
             return None
 
-    def document(self, value: bytes) -> object:
+    def document(self, value: bytes, headers: Headers | None = None) -> object:
         """A message's content, in any format that is read. Raises `RefusalError`."""
-        return parse(value, None)
+        return parse(value, headers, self._schemas)
 
     def _flat_rows(self, structs: list[Any]) -> tuple[Rows, list[int]]:
         """The structs as columns, and the positions whose label is refused."""

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Protocol
 
 import msgpack
 
@@ -13,6 +13,8 @@ Document = dict[Any, Any]
 Headers = Sequence[tuple[str, bytes | None]]
 
 SCHEMA_ID_HEADER = "__value_schema_id"
+SCHEMA_HEADERS = (SCHEMA_ID_HEADER, "apicurio.value.")
+"""How Confluent's and Apicurio's begin. They must not be copied onto a value of another kind."""
 
 _MSGPACK_MAP = re.compile(rb"[\x80-\x8f]|[\xde\xdf][\x00-\x7f]")
 # A schema's number, or its GUID.
@@ -28,12 +30,20 @@ _SERIALISED = re.compile(
 _FORGIVING_JSON = json.JSONDecoder(strict=False)
 
 
-def parse(value: bytes, headers: Headers | None) -> Document | str | None:
+class Schemas(Protocol):
+    """A schema registry, as far as reading needs one."""
+
+    def read(self, schema_id: bytes, record: bytes) -> Document | str | None: ...
+
+
+def parse(value: bytes, headers: Headers | None, schemas: Schemas | None) -> Document | str | None:
     """The message's object, its bare text, or None if it is empty."""
     if framed := _framed(value, headers):
+        if schemas:
+            return schemas.read(*framed)
         _, value = framed
         if not _JSON_OBJECT.match(value):
-            problem = "the message looks like Avro or Protobuf; send JSON or msgpack"
+            problem = "the message looks like Avro or Protobuf; name its --schema-registry"
             raise RefusalError(Code.UNKNOWN_FORMAT, problem)
     elif _MSGPACK_MAP.match(value):
         return _parse_msgpack(value)

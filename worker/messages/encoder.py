@@ -1,4 +1,4 @@
-"""Writes predictions, and the messages that `send` publishes, as JSON or msgpack."""
+"""Writes predictions, and the messages that `send` publishes, as JSON, msgpack or Avro."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -15,16 +15,24 @@ from worker.messages.rows import Rows
 if TYPE_CHECKING:
     from model_store.data import Predictions
 
-Format = Literal["json", "msgpack"]
 Columns = dict[str, Iterable[Any]]
+ColumnWriter = Callable[[Columns], list[bytes]]
+"""Gives a message for each row."""
+Format = Literal["json", "msgpack"] | ColumnWriter
 
+_OWN_FIELDS = ("id", "label", "confidence", "probabilities", "model", "source")
 _USUAL_FIELDS = Fields()
 _NEEDS_ESCAPING = re.compile(r'["\\\x00-\x1f]')
 
 
 class Encoder:
     def __init__(self, format: Format = "json") -> None:
-        self._encode = _encoding(format)
+        self._write = _writer(format)
+
+    def prepare(self, keep: Sequence[str]) -> None:
+        """Have the schema registered now, and not in the middle of a transaction."""
+        names = [aside(name) if name in _OWN_FIELDS else name for name in keep]
+        self._write(dict.fromkeys([*_OWN_FIELDS, *names], ()))
 
     def encode(
         self,
@@ -57,7 +65,7 @@ class Encoder:
             columns[aside(name) if name in columns else name] = column
         if with_text:
             columns["text"] = rows.texts
-        return list(map(self._encode, _objects(columns)))
+        return self._write(columns)
 
 
 def encode_messages(
@@ -84,11 +92,14 @@ def encode_messages(
     names = {"text": fields.text_field, "label": fields.label_field, "id": fields.id_field}
     others |= {name: columns[role] for role, name in names.items() if name and role in columns}
     columns |= {name: column for name, column in others.items() if name not in columns}
-    return list(map(_encoding(format), _objects(columns)))
+    return _writer(format)(columns)
 
 
-def _encoding(format: Format) -> Callable[[Any], bytes]:
-    return (msgspec.json.Encoder() if format == "json" else msgspec.msgpack.Encoder()).encode
+def _writer(format: Format) -> ColumnWriter:
+    if callable(format):
+        return format
+    encode = (msgspec.json.Encoder() if format == "json" else msgspec.msgpack.Encoder()).encode
+    return lambda columns: list(map(encode, _objects(columns)))
 
 
 def _kept_columns(rows: Rows) -> Columns:

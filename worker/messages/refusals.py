@@ -12,6 +12,8 @@ class Code(StrEnum):
     UNKNOWN_FORMAT = "unknown_format"
     INVALID_JSON = "invalid_json"
     INVALID_MSGPACK = "invalid_msgpack"
+    UNKNOWN_SCHEMA = "unknown_schema"
+    INVALID_RECORD = "invalid_record"
     NOT_AN_OBJECT = "not_an_object"
     NO_TEXT = "no_text"
     BAD_TEXT = "bad_text"

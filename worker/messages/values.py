@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
+from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -42,7 +43,7 @@ def spell(value: object) -> str | None:
 
 
 def _is_scalar(value: object) -> bool:
-    return value is None or isinstance(value, str | int | float | bytes)
+    return value is None or isinstance(value, str | int | float | bytes | Decimal)
 
 
 def _too_long(code: Code, name: str, value: str, limit: int) -> RefusalError:

@@ -13,6 +13,8 @@ class Reason(StrEnum):
     """A broker refuses a login, a permission or a record, and will until an operator acts."""
     KAFKA_FAILING = "kafka_failing"
     """Anything else, such as a partition with no leader. Most of it passes by itself."""
+    REGISTRY_UNAVAILABLE = "registry_unavailable"
+    """A schema is needed, and the schema registry does not answer, or refuses the login."""
 
 
 class Trouble(NamedTuple):

@@ -33,6 +33,8 @@ class Loop:
         started = time.monotonic()
         headers = batch.headers if batch.has_headers else ()
         decoded, verdicts = self.decoder.decode_with_verdicts(batch.values, headers)
+        if not self.intake.still_owns(batch):  # Lost in a wait for the schema registry.
+            return False
         examples, tweets = decoded.rows.split()
 
         # 2. Append the examples, outside any transaction: an open one would stall every fold.

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from model_store.data import Predictions
 from worker.kafka.base import Headers, KafkaRefusedError, Outgoing, Producer
-from worker.messages.deserialise import SCHEMA_ID_HEADER
+from worker.messages.deserialise import SCHEMA_HEADERS
 from worker.messages.encoder import Encoder
 from worker.messages.refusals import Code, Failure
 from worker.messages.rows import Rows
@@ -24,8 +24,6 @@ from worker.verdicts.review_policy import ReviewPolicy
 _MARGIN_BYTES = 2_000
 _HEADER_FRAMING_BYTES = 10
 _ERROR_CHARACTERS = 400
-# Confluent's and Apicurio's. On a prediction they would name the tweet's schema as its own.
-_VALUE_SCHEMA_HEADERS = (SCHEMA_ID_HEADER, "apicurio.value.")
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
@@ -142,7 +140,7 @@ class Outlet:
         longest_key = max(map(len, filter(None, keys)), default=0)
         if headers is None and longest_key + max(map(len, values), default=0) <= self._room:
             return set()
-        sizes = map(_size, keys, values, headers or [None] * len(values))
+        sizes = map(record_size, keys, values, headers or [None] * len(values))
         return {row for row, size in enumerate(sizes) if size > self._room}
 
     def _letters(self, batch: Batch, failures: Sequence[Failure]) -> Outgoing:
@@ -160,11 +158,11 @@ class Outlet:
                 ("tallybird.source", source),
                 ("tallybird.timestamp", b"%d" % batch.times[at]),
             ]
-            if _size(key, value, original + added) > self._room:
+            if record_size(key, value, original + added) > self._room:
                 added.append(("tallybird.truncated", str(len(value)).encode()))
-                if _size(key, b"", original) > self._room // 2:
+                if record_size(key, b"", original) > self._room // 2:
                     key, original = key and key[: self._room // 2], []
-                value = value[: max(0, self._room - _size(key, b"", original + added))]
+                value = value[: max(0, self._room - record_size(key, b"", original + added))]
             keys.append(key)
             values.append(value)
             headers.append(original + added)
@@ -188,12 +186,12 @@ def _filled(keys: list[bytes | None], spares: Sequence[str | None]) -> list[byte
 
 def _without_schema(headers: list[Headers | None]) -> list[Headers | None]:
     names = set(map(itemgetter(0), chain.from_iterable(filter(None, headers))))
-    if stale := {name for name in names if name.startswith(_VALUE_SCHEMA_HEADERS)}:
+    if stale := {name for name in names if name.startswith(SCHEMA_HEADERS)}:
         return [pairs and [pair for pair in pairs if pair[0] not in stale] for pairs in headers]
     return headers
 
 
-def _size(key: bytes | None, value: bytes, headers: Headers | None) -> int:
+def record_size(key: bytes | None, value: bytes, headers: Headers | None) -> int:
     size = len(key or b"") + len(value)
     for name, content in headers or ():
         size += len(name.encode()) + len(content or b"") + _HEADER_FRAMING_BYTES

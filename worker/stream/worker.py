@@ -7,7 +7,8 @@ import uuid
 from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from model_store.data import Examples
 from model_store.errors import TallybirdError
@@ -37,6 +38,9 @@ from worker.verdicts.finder import Finder
 from worker.verdicts.joiner import Joiner
 from worker.verdicts.review_policy import ReviewPolicy
 
+if TYPE_CHECKING:
+    from worker.registry.schemas import Registry
+
 _RETRY_SECONDS = 0.5
 _LONGEST_RETRY_SECONDS = 30.0
 
@@ -44,7 +48,7 @@ log = logging.getLogger(__name__)
 
 
 class _StoppedError(Exception):
-    """Leaves a long catch-up between two batches."""
+    """Leaves a long catch-up between two batches, or a wait for the schema registry."""
 
 
 @dataclass
@@ -57,6 +61,7 @@ class Worker:
     store: Store
     encoder: Encoder
     labelling: Labelling
+    registry: "Registry | None"
     stopping: threading.Event = field(default_factory=threading.Event)
 
     def __post_init__(self) -> None:
@@ -72,6 +77,8 @@ class Worker:
         self._snapshotter = Snapshotter(self.store, self.serving.snapshot_every, self._monitor)
         # Kept when the producer is replaced, so that the new one aborts what the old left open.
         self._transactional_id = f"{self.topics.group}-{uuid.uuid4()}"
+        if self.registry:
+            self.registry.before_request = self._asking_registry
 
     def run(self) -> None:
         """Return once `stopping` is set. Once it has served, no Kafka failure ends it."""
@@ -81,6 +88,7 @@ class Worker:
             log.info("Status and metrics at %s", url)
             try:
                 with suppress(_StoppedError):
+                    self.encoder.prepare(self.fields.keep)
                     self._run_through_failures()
             except TallybirdError:
                 # If the journal is what went wrong, this may be the only copy of the model.
@@ -122,6 +130,16 @@ class Worker:
         # Each new try rebalances the group, and appends the batch's examples again.
         doubled = min(2 * self._retry_seconds, _LONGEST_RETRY_SECONDS)
         self._retry_seconds = doubled if is_refusal else _RETRY_SECONDS
+
+    def _asking_registry(self, failure: str | None) -> None:
+        """Keep the batch and the worker's place in the group, however long that takes."""
+        if failure:
+            self._monitor.troubled(Reason.REGISTRY_UNAVAILABLE, failure)
+            if self.stopping.is_set():
+                raise _StoppedError
+        if self._loop:
+            self._loop.intake.keep_alive()
+        self._progress(0)
 
     def _recovered(self) -> None:
         self._retry_seconds = _RETRY_SECONDS
@@ -167,14 +185,15 @@ class Worker:
         log.info("Serving version %d", replica.model.version)
         if self._review:
             self._review.warn_of_unknown_classes(replica.model.classes)
-        decoder = Decoder(self.fields, lambda label: replica.model.settings.admits(label))
+        decoder = partial(Decoder, self.fields, lambda label: replica.model.settings.admits(label))
+        finders_decoder = decoder(schemas=self.registry and self.registry.for_another_thread())
         window = self.labelling.verdict_window
-        finder = Finder(self.connection, topics, decoder, self.store.folder, window)
+        finder = Finder(self.connection, topics, finders_decoder, self.store.folder, window)
         joiner = clients.enter_context(closing(Joiner(finder, topic_ids)))
         expired = self._monitor.input_expired
         return Loop(
             Intake(cluster, consumer, topic_ids, journal.partition, expired, joiner.resume),
-            decoder,
+            decoder(schemas=self.registry),
             joiner,
             follower,
             Outlet(producer, self.encoder, topics, self._limits, self._review),

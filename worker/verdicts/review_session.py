@@ -11,6 +11,7 @@ from worker.journal.topic import Journal
 from worker.kafka.base import KafkaFailureError
 from worker.kafka.cluster import Cluster
 from worker.messages.decoder import Decoder
+from worker.messages.deserialise import Schemas
 from worker.messages.fields import Fields
 from worker.options import Connection, Topics
 from worker.verdicts.review_queue import ReviewQueue
@@ -27,6 +28,7 @@ def review_in_terminal(
     destination: str | None,
     fields: Fields,
     classes: Sequence[str],
+    schemas: Schemas | None,
 ) -> int:
     """Return the number of labels sent."""
     if not sys.stdin.isatty():
@@ -52,7 +54,7 @@ def review_in_terminal(
         screen, sent, failures = ReviewScreen(classes, cache(first_classes)), 0, 0
         while True:
             with closing(
-                ReviewQueue(cluster, topic, destination, fields, Decoder(fields))
+                ReviewQueue(cluster, topic, destination, fields, Decoder(fields, schemas=schemas))
             ) as queue:
                 try:
                     screen.run(queue)

@@ -6,6 +6,7 @@ const TROUBLES = {
   kafka_unreachable: "Kafka is unreachable",
   kafka_refused: "Kafka refuses the worker",
   kafka_failing: "Kafka is failing",
+  registry_unavailable: "The schema registry is unavailable",
 };
 const [SOME_DEAD_LETTERS, MOSTLY_DEAD_LETTERS] = [0.1, 0.5];
 

@@ -1,0 +1,1 @@
+"""A schema registry: Avro, Protobuf and JSON Schema in, and Avro out. It needs an extra."""
