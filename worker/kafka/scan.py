@@ -14,7 +14,7 @@ from worker.kafka.base import (
 
 _MESSAGES_A_POLL = 10_000
 # A seek throws away what was fetched ahead, which costs more than reading past this many.
-_WORTH_A_SEEK = 10_000
+_WORTH_A_SEEK = 3_000
 
 
 def scan(

@@ -1,6 +1,7 @@
 """A cache on disk that tells, for an id, where in Kafka its tweets and examples are."""
 
 import sqlite3
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import count
@@ -83,6 +84,7 @@ class Index:
         self._contents = _Contents(f"{identity} {window_ms} {_keys(['a change of hash'])}")
         self._identity, self._inode = identity, _inode(self._path)
         self._pending: list[Integers] = []
+        self.unsaved = 0
         try:
             for (packed,) in self._database.execute("SELECT packed FROM contents").fetchall():
                 stored = msgspec.msgpack.decode(packed, type=_Contents)
@@ -95,35 +97,30 @@ class Index:
             raise sqlite3.DatabaseError(f"{self._path} was damaged: {error}") from error
         self.positions = dict(self._contents.positions)
         """How far each partition has been added. Saved with the entries."""
-        self._kinds = {kind: number for number, kind in enumerate(self._contents.kinds)}
+        self._kinds: dict[Kind, int] = defaultdict(lambda: len(self._kinds))
+        self._kinds.update(zip(self._contents.kinds, count()))
 
     def is_still(self, identity: str) -> bool:
         """False once the file was deleted, or the topics are others."""
         return identity == self._identity and _inode(self._path) == self._inode
 
-    @property
-    def unsaved(self) -> int:
-        return sum(columns.shape[1] for columns in self._pending)
-
     def add(
         self,
         ids: Sequence[str],
-        kinds: Sequence[Kind],
+        kinds: Iterable[Kind],
         offsets: Sequence[int],
         times: Sequence[int],
     ) -> None:
-        for kind in set(kinds) - self._kinds.keys():
-            self._kinds[kind] = len(self._kinds)
-            self._contents.kinds.append(kind)
         numbers = np.fromiter(map(self._kinds.__getitem__, kinds), np.int64, len(ids))
         places = np.array(offsets, np.int64) << _KIND_BITS | numbers
         slots = np.array(times, np.int64) // self._slot_ms
         self._pending.append(np.stack([slots, _keys(ids), places]))
+        self.unsaved += len(ids)
 
     def save(self, now_ms: int) -> None:
         """Write what was added, and drop what has left the window."""
         slots, keys, places = np.hstack([np.zeros((3, 0), np.int64), *self._pending])
-        self._pending.clear()
+        self._pending, self.unsaved = [], 0
         contents, oldest = self._contents, (now_ms - self.window_ms) // self._slot_ms
         with self._database as database:
             for slot in np.unique(slots).tolist():
@@ -136,7 +133,7 @@ class Index:
             for expired in [each for each in contents.generations if each.slot < oldest]:
                 database.execute("DELETE FROM entries WHERE generation = ?", (expired.number,))
                 contents.generations.remove(expired)
-            contents.positions = list(self.positions.items())
+            contents.positions, contents.kinds = list(self.positions.items()), list(self._kinds)
             packed = msgspec.msgpack.encode(contents)
             database.execute("REPLACE INTO contents VALUES (1, ?)", (packed,))
 
@@ -168,7 +165,7 @@ class Index:
 
     def _location(self, place: int) -> Location:
         offset, kind = divmod(place, 1 << _KIND_BITS)
-        if kind >= len(self._kinds):
+        if kind >= len(self._contents.kinds):
             raise sqlite3.DatabaseError(f"{self._path} was damaged")
         source, served, review = self._contents.kinds[kind]
         topic, _, number = source.partition("/")

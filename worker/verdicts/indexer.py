@@ -26,7 +26,7 @@ Parse = Callable[[bytes], Any]
 class _Prediction(msgspec.Struct, gc=False):
     id: str | None
     label: str | None
-    source: Annotated[str, msgspec.Meta(pattern=r"\A[-.\w]+/[0-9]{1,9}/[0-9]{1,13}\Z")]
+    source: Annotated[str, msgspec.Meta(pattern=r"\A[-.\w]++/[0-9]{1,9}/[0-9]{1,13}\Z")]
     review: Any = None
 
 
@@ -83,7 +83,7 @@ def _add_predictions(index: Index, polled: ConsumerRecords, parse: Parse) -> Non
     labels = map(attrgetter("label"), predictions)
     index.add(
         list(filter(None, ids)),
-        list(zip(map(itemgetter(0), sources), labels, reviews, strict=True)),
+        zip(map(itemgetter(0), sources), labels, reviews, strict=True),
         list(map(int, map(itemgetter(2), sources))),
         list(compress(polled.times, ids)),
     )

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 from model_store.errors import TallybirdError
@@ -31,11 +31,16 @@ from worker.verdicts.verdict import (
 )
 
 _WAITING_BYTES = 48 << 20
-_VERDICTS_A_SEARCH = 20_000
 _MESSAGES_A_REREAD = 100_000
 # Each search costs a few round trips, however little it finds.
 _SEARCH_EVERY_SECONDS = 0.5
 _RETRY_SECONDS = 3.0
+# More could make a transaction outlast its timeout, every time.
+_LETTERS_A_TURN = 2_000
+# A batch this large means a backlog.
+_BUSY_MESSAGES = 5_000
+# On a backlog, the pause after a search as a multiple of the time that it took.
+_REST = 2
 
 log = logging.getLogger(__name__)
 
@@ -70,7 +75,7 @@ class Joiner:
         self._queues: dict[Partition, VerdictQueue] = {}
         self._room = _WAITING_BYTES
         self._search: Future[_Results] | None = None
-        self._next_search = 0.0
+        self._search_began = self._next_search = self._rested = 0.0
         self._learned_meanwhile: dict[str | None, Tweet | None] = {}
         """For each id in the last search, the latest label that the search may have missed."""
 
@@ -101,7 +106,7 @@ class Joiner:
         self._collect()
         settled = self._settle()
         # Before the batch is added, as the index cannot hold its tweets yet.
-        self._search_if_due()
+        self._search_if_due(sum(len(each.offsets) for each in polled) >= _BUSY_MESSAGES)
         for record in filter(None, [settled.examples, examples]):
             self._note_learned(record)
 
@@ -126,6 +131,7 @@ class Joiner:
         if not (self._search and self._search.done()):
             return
         search, self._search = self._search, None
+        self._rested = time.monotonic() + _REST * (time.monotonic() - self._search_began)
         try:
             findings, reread = search.result()
         except (TallybirdError, sqlite3.Error, OSError) as error:
@@ -145,7 +151,7 @@ class Joiner:
     def _settle(self) -> Settled:
         settled, by_partition = Settled({}), []
         for queue in self._queues.values():
-            matched, refused = queue.settle()
+            matched, refused = queue.settle(1 + _LETTERS_A_TURN // len(self._queues))
             joined = [(v, found.tweet) for v, found in matched if not self._is_outdated(v, found)]
             by_partition.append(joined)
             settled.refused += [(verdict.message(), refusal) for verdict, refusal in refused]
@@ -166,7 +172,8 @@ class Joiner:
                 if identity in searched:
                     searched[identity] = example_at(record, row)
 
-    def _search_if_due(self) -> None:
+    def _search_if_due(self, is_busy: bool) -> None:
+        """A search may read the whole input, so on a backlog they are kept few and large."""
         queues = {partition: queue for partition, queue in self._queues.items() if queue}
         if self._search or any(queue.findings for queue in queues.values()):
             return
@@ -175,15 +182,17 @@ class Joiner:
             self._trouble = None
         if not queues or time.monotonic() < self._next_search:
             return
-        share = max(1, _VERDICTS_A_SEARCH // len(queues))
-        waiting = {p: list(islice(q.waiting, share)) for p, q in queues.items() if q.waiting}
+        if is_busy and time.monotonic() < self._rested:
+            return
+        waiting = {each: list(queue.waiting) for each, queue in queues.items() if queue.waiting}
         unread = {
             partition: range(queue.unread, queue.read)[:_MESSAGES_A_REREAD]
             for partition, queue in queues.items()
             if queue.unread is not None and queue.room >= self._room // 2
         }
         self._learned_meanwhile = {each.id: None for each in chain(*waiting.values())}
-        self._next_search = time.monotonic() + _SEARCH_EVERY_SECONDS
+        self._search_began = time.monotonic()
+        self._next_search = self._search_began + _SEARCH_EVERY_SECONDS
         self._search = self._thread.submit(self._run, waiting, unread, self._room // 2)
 
     def _run(self, waiting: Waiting, unread: Mapping[Partition, range], room: int) -> _Results:

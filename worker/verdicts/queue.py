@@ -81,7 +81,9 @@ class VerdictQueue:
         if self.unread is None and until < self.read:
             self.unread = until
 
-    def settle(self) -> tuple[list[tuple[Verdict, Match]], list[tuple[Verdict, RefusalError]]]:
+    def settle(
+        self, most_letters: int
+    ) -> tuple[list[tuple[Verdict, Match]], list[tuple[Verdict, RefusalError]]]:
         """The verdicts to learn now, and those whose dead letters go in the next commit.
 
         One that follows a refusal stays until that commit is made. Learning it would move the mark
@@ -94,7 +96,7 @@ class VerdictQueue:
             verdict, finding = self.waiting[0], self.findings[0]
             if isinstance(finding, Match):
                 (held if refused else matched).append((verdict, finding))
-            elif held and len(self.refused) >= _MOST_REFUSED:
+            elif len(refused) == most_letters or (held and len(self.refused) >= _MOST_REFUSED):
                 break
             else:
                 refused.append((verdict, finding))

@@ -32,7 +32,7 @@ def test_each_verdict_is_learned_once_or_refused_once_through_crashes(verdict_at
         if queue.unread is not None:
             until = min(queue.read, queue.unread + chance.randrange(1, 80))
             queue.refill([verdict_at(at) for at in offsets if queue.unread <= at < until], until)
-        matched, refused = queue.settle()
+        matched, refused = queue.settle(chance.randrange(1, 20))
         polled = range(queue.read, min(600, queue.read + chance.randrange(40)))
         queue.read = polled.stop
         for offset in (at for at in offsets if at in polled):
@@ -58,7 +58,7 @@ def test_the_metadata_fits_what_a_broker_keeps(verdict_at):
         queue.findings.append(FOUND if number % 2 else UNKNOWN)
     settled = 0
     while queue:
-        settled += sum(map(len, queue.settle()))
+        settled += sum(map(len, queue.settle(1000)))
         assert len(queue.commit().metadata) <= 4096
     assert settled == 5000
 
