@@ -3,14 +3,12 @@
 import importlib
 import importlib.util
 import logging
-import time
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import wraps
 from logging.handlers import BufferingHandler
 from typing import NamedTuple, ParamSpec, Self, TypeVar
 
-from kafka import KafkaAdminClient, TopicPartition, errors
+from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition, errors
 from kafka.admin import ConfigResource, OffsetSpec
 
 from model_store.errors import TallybirdError
@@ -24,14 +22,14 @@ from worker.kafka.base import (
     failure_for,
 )
 from worker.kafka.kafka_python import failures
-from worker.kafka.properties import Properties, for_kafka_python, read_properties
-from worker.kafka.timeouts import close_quietly, succeeds_within, with_timeout
+from worker.kafka.kafka_python_config import for_kafka_python, token_provider
+from worker.kafka.properties import Properties, read_properties
+from worker.kafka.timeouts import close_quietly, succeeds_within, with_retries, with_timeout
 from worker.options import Connection, Topics
 
 # Kafka's default for max.message.bytes, less a little; never exceeded, even where allowed.
 MAX_RECORD_BYTES = 1_000_000
 _PING_SECONDS = 2.0
-_RETRY_SECONDS = 0.25
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -61,24 +59,12 @@ def choose_client(connection: Connection) -> str:
 
 
 def retried(call: Callable[P, T]) -> Callable[P, T]:
-    """Outlast what passes, such as an election or a frozen broker, for `TIMEOUT_SECONDS`."""
-
-    @wraps(call)
-    def retrying(*arguments: P.args, **keywords: P.kwargs) -> T:
-        deadline = time.monotonic() + TIMEOUT_SECONDS
-        while True:
-            try:
-                with failures():
-                    return call(*arguments, **keywords)
-            except KafkaFailureError as failure:
-                if isinstance(failure, KafkaRefusedError) or time.monotonic() > deadline:
-                    raise
-            time.sleep(_RETRY_SECONDS)
-
-    return retrying
+    return with_retries(failures()(call))
 
 
 def _connect(properties: Properties) -> KafkaAdminClient:
+    if tokens := token_provider(properties):
+        tokens.renew()
     # kafka-python reports any failed bootstrap as a timeout; the cause is only in its log.
     logger, causes = logging.getLogger("kafka.net"), BufferingHandler(capacity=1000)
     logger.setLevel(logging.ERROR)
@@ -92,6 +78,8 @@ def _connect(properties: Properties) -> KafkaAdminClient:
         cure = "--kafka-config, or start a local one with `tallybird broker`"
         if "sasl.password" in properties:
             cure = "the login (sasl.username, sasl.password) in --kafka-config"
+        elif tokens:
+            cure = "that the brokers accept the token endpoint's tokens"
         raise (KafkaRefusedError if "Authentication" in cause else UnreachableError)(
             f"cannot connect to Kafka at {properties['bootstrap.servers']} ({cause}); check "
             f"--brokers and {cure}"
@@ -111,6 +99,7 @@ class Cluster:
         self._properties = read_properties(connection.kafka_config, connection.brokers)
         self.address = self._properties["bootstrap.servers"]
         self.user = self._properties.get("sasl.username", "NAME")
+        self.is_secured = self._properties["security.protocol"] != "PLAINTEXT"
         self.longest_rebalance_seconds = int(self._properties["max.poll.interval.ms"]) / 1000
         self._admin = _connect(self._properties)
 
@@ -200,6 +189,26 @@ class Cluster:
         if topic and "DESCRIBE_CONFIGS" in topic.permissions:
             raise KafkaFailureError(f"the broker gave no settings for the topic {name}")
         return config
+
+    @retried
+    def set_group_offsets(self, offsets: Mapping[Partition, int]) -> bool:
+        """False if the group has members, whose offsets the broker lets nobody else change."""
+        wanted = {TopicPartition(*each): OffsetAndMetadata(at) for each, at in offsets.items()}
+        outcomes = set(with_timeout(self._admin.alter_group_offsets, self.group, wanted).values())
+        for error in outcomes - {errors.NoError, errors.UnknownMemberIdError}:
+            raise error()
+        return errors.UnknownMemberIdError not in outcomes
+
+    @retried
+    def alter_topic(self, name: str, setting: str, value: str) -> bool:
+        """False if the cluster, or this user's permissions, do not allow it."""
+        resource = ConfigResource("TOPIC", name, {setting: value})
+        results = with_timeout(self._admin.alter_configs, [resource], raise_on_unknown=False)
+        return bool(results["topic"][name] == "OK")
+
+    @retried
+    def delete_records(self, partition: Partition, before: int) -> None:
+        with_timeout(self._admin.delete_records, {TopicPartition(*partition): before})
 
     def max_bytes(self, *topics: str) -> int:
         """The size of the largest record that all these topics accept."""

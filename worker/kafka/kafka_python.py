@@ -24,12 +24,13 @@ from worker.kafka.base import (
     Partition,
     failure_for,
 )
+from worker.kafka.kafka_python_config import for_kafka_python
 from worker.kafka.kafka_python_patches import (
     PollBudget,
     forgive_header_names,
     remember_group_topics,
 )
-from worker.kafka.properties import Properties, for_kafka_python
+from worker.kafka.properties import Properties
 from worker.kafka.timeouts import close_quietly, with_timeout
 
 _TIMEOUT_MS = int(TIMEOUT_SECONDS * 1000)
@@ -81,7 +82,8 @@ class KafkaPythonConsumer(base.Consumer):
             session_timeout_ms=int(properties["session.timeout.ms"]),
             heartbeat_interval_ms=int(properties["heartbeat.interval.ms"]),
             max_poll_interval_ms=int(properties["max.poll.interval.ms"]),
-            fetch_max_bytes=16 << 20,
+            client_rack=properties.get("client.rack", ""),
+            fetch_max_bytes=int(properties.get("fetch.max.bytes", 16 << 20)),
             metrics_enabled=False,
         )
         remember_group_topics(self._consumer)

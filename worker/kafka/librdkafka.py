@@ -24,10 +24,16 @@ from worker.kafka.base import (
     failure_for,
 )
 from worker.kafka.properties import Properties
-from worker.kafka.timeouts import NoAnswerError, close_quietly, with_timeout
+from worker.kafka.timeouts import NoAnswerError, close_quietly, with_retries, with_timeout
 from worker.mapping import map_past_failures
 
-_CONSUMER_ONLY = ("session.timeout.ms", "heartbeat.interval.ms", "max.poll.interval.ms")
+_CONSUMER_ONLY = (
+    "session.timeout.ms",
+    "heartbeat.interval.ms",
+    "max.poll.interval.ms",
+    "fetch.max.bytes",
+    "queued.min.messages",
+)
 _PRODUCER_ONLY = ("transaction.timeout.ms", "compression.type")
 _ANY_PARTITION = -1
 _LEAVE_SECONDS = 2.0
@@ -46,7 +52,10 @@ def _failures() -> Iterator[None]:
 
 
 def _config(properties: Properties, without: Sequence[str]) -> dict[str, Any]:
-    return {name: value for name, value in properties.items() if name not in without} | {
+    config = {name: value for name, value in properties.items() if name not in without}
+    if config.get("sasl.mechanism") == "OAUTHBEARER":
+        config["sasl.oauthbearer.method"] = "oidc"
+    return config | {
         "allow.auto.create.topics": False,
         "reconnect.backoff.max.ms": 1_000,
         "topic.metadata.refresh.interval.ms": int(METADATA_SECONDS * 1000),
@@ -139,6 +148,7 @@ class LibrdkafkaConsumer(base.Consumer):
     def group_metadata(self) -> object:
         return self._consumer.consumer_group_metadata()
 
+    @with_retries  # A new cluster answers "not coordinator" at first.
     @_failures()
     def commits(self, partitions: Sequence[Partition]) -> dict[Partition, base.Commit]:
         wanted = [TopicPartition(*partition) for partition in partitions]

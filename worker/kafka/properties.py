@@ -1,14 +1,12 @@
 """The `--kafka-config` file: librdkafka's property names, for either client."""
 
 import difflib
+import os
 import re
-import ssl
 from pathlib import Path
-from typing import Any
+from urllib.parse import urlsplit
 
 from model_store.errors import TallybirdError
-from worker.kafka.base import METADATA_SECONDS, REQUEST_SECONDS
-from worker.kafka.kafka_python_patches import network_client
 
 Properties = dict[str, str]
 
@@ -26,14 +24,39 @@ _DEFAULTS = TIMEOUTS | {
 }
 _CHOICES = {
     "security.protocol": ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"),
-    "sasl.mechanism": ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"),
+    "sasl.mechanism": ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"),
+    "sasl.oauthbearer.method": ("oidc",),
     "ssl.endpoint.identification.algorithm": ("https", "none"),
     "compression.type": ("none", "gzip", "snappy", "lz4", "zstd"),
 }
-_FILES = ("ssl.ca.location", "ssl.certificate.location", "ssl.key.location")
-_SASL = ("sasl.mechanism", "sasl.username", "sasl.password")
+_FILES = ("ssl.ca.location", "ssl.certificate.location", "ssl.key.location", "https.ca.location")
+_NUMBERS = dict.fromkeys(TIMEOUTS, "milliseconds") | {
+    "fetch.max.bytes": "bytes",
+    "queued.min.messages": "messages",
+}
+_TOKEN_URL = "sasl.oauthbearer.token.endpoint.url"
+_PASSWORD_LOGIN = ("sasl.username", "sasl.password")
+_OAUTH_LOGIN = (_TOKEN_URL, "sasl.oauthbearer.client.id", "sasl.oauthbearer.client.secret")
+_OAUTH_EXTRAS = (
+    "sasl.oauthbearer.method",
+    "sasl.oauthbearer.scope",
+    "sasl.oauthbearer.extensions",
+    "https.ca.location",
+)
+_FORMS = {
+    _TOKEN_URL: (
+        r"https?://([\w.-]+|\[::1\])(:[0-9]{1,5})?(/[!-~]*)?",
+        "a URL such as https://HOST/token, with no login",
+    ),
+    "sasl.oauthbearer.extensions": (r"[A-Za-z]+=[^,]+(,[A-Za-z]+=[^,]+)*", "NAME=VALUE,NAME=VALUE"),
+    **{name: (r"[1-9][0-9]{0,7}", f"a whole number of {unit}") for name, unit in _NUMBERS.items()},
+}
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _ALIASES = {"sasl.mechanisms": "sasl.mechanism", "compression.codec": "compression.type"}
-KNOWN = sorted({*_DEFAULTS, *_CHOICES, *_FILES, *_SASL, "ssl.key.password"})
+KNOWN = sorted(
+    {*_DEFAULTS, *_CHOICES, *_FILES, *_FORMS, *_PASSWORD_LOGIN, *_OAUTH_LOGIN, *_OAUTH_EXTRAS}
+    | {"ssl.key.password", "client.rack"}
+)
 
 
 def read_properties(path: Path | None, brokers: str | None = None) -> Properties:
@@ -60,13 +83,20 @@ def _parse(line: str, place: str) -> tuple[str, str]:
         nearest = difflib.get_close_matches(name, KNOWN, n=1, cutoff=0.8)
         cure = f"did you mean {nearest[0]}?" if nearest else f"use {', '.join(KNOWN)}"
         raise TallybirdError(f"{place}: unknown property {name}; {cure}")
+    if variable := re.fullmatch(r"\$\{(?:env:)?([A-Za-z_]\w*)\}", value):
+        # A secret that came from a file often ends in a line break.
+        value = os.environ.get(variable[1], "").rstrip("\r\n")
+        if not value:
+            raise TallybirdError(
+                f"{place}: {name} needs the variable {variable[1]}, which is not set"
+            )
     if name in _CHOICES:
         spellings = {choice.lower(): choice for choice in _CHOICES[name]}
         if value.lower() not in spellings:
             raise TallybirdError(f"{place}: {name} must be one of {', '.join(_CHOICES[name])}")
         return name, spellings[value.lower()]
-    if name in TIMEOUTS and not re.fullmatch(r"[1-9][0-9]{0,7}", value):
-        raise TallybirdError(f"{place}: {name} must be a whole number of milliseconds")
+    if name in _FORMS and not re.fullmatch(_FORMS[name][0], value):
+        raise TallybirdError(f"{place}: {name} must be {_FORMS[name][1]}")
     if name in _FILES and not Path(value).exists():
         raise TallybirdError(f"{place}: the file named by {name} does not exist")
     return name, value
@@ -82,46 +112,18 @@ def _check_security(properties: Properties, path: Path) -> None:
                 f"{path}: {name} has no effect with security.protocol={protocol}; "
                 f"choose a protocol with {layer}"
             )
-    if "SASL" in protocol and (missing := [name for name in _SASL if name not in properties]):
+    is_oauth = properties.get("sasl.mechanism") == "OAUTHBEARER"
+    needed = ("sasl.mechanism", *(_OAUTH_LOGIN if is_oauth else _PASSWORD_LOGIN))
+    if "SASL" in protocol and (missing := [name for name in needed if name not in properties]):
         raise TallybirdError(f"{path}: {protocol} also needs {', '.join(missing)}")
-
-
-def for_kafka_python(properties: Properties) -> dict[str, Any]:
-    """The arguments that kafka-python's consumer, producer and admin client all take."""
-    protocol = properties["security.protocol"]
-    return {
-        "bootstrap_servers": [host.strip() for host in properties["bootstrap.servers"].split(",")],
-        "client_id": properties["client.id"],
-        "security_protocol": protocol,
-        "ssl_context": _tls_context(properties) if "SSL" in protocol else None,
-        "sasl_mechanism": properties.get("sasl.mechanism"),
-        "sasl_plain_username": properties.get("sasl.username"),
-        "sasl_plain_password": properties.get("sasl.password"),
-        "kafka_client": network_client,
-        "bootstrap_timeout_ms": 10_000,
-        "request_timeout_ms": int(REQUEST_SECONDS * 1000),
-        "metadata_max_age_ms": int(METADATA_SECONDS * 1000),
-        "reconnect_backoff_max_ms": 1_000,
-    }
-
-
-def _tls_context(properties: Properties) -> ssl.SSLContext:
-    try:
-        authority = properties.get("ssl.ca.location")
-        if authority and Path(authority).is_dir():
-            context = ssl.create_default_context(capath=authority)
-        else:
-            context = ssl.create_default_context(cafile=authority)
-        if certificate := properties.get("ssl.certificate.location"):
-            # An empty password stops OpenSSL from prompting on the terminal.
-            password = properties.get("ssl.key.password", "")
-            context.load_cert_chain(certificate, properties.get("ssl.key.location"), password)
-    except OSError as error:
+    for name in _PASSWORD_LOGIN if is_oauth else (*_OAUTH_LOGIN, *_OAUTH_EXTRAS):
+        if name in properties:
+            having = "with" if is_oauth else "without"
+            raise TallybirdError(
+                f"{path}: {name} has no effect {having} sasl.mechanism=OAUTHBEARER"
+            )
+    url = urlsplit(properties.get(_TOKEN_URL, ""))
+    if url.scheme == "http" and "SSL" in protocol and url.hostname not in _LOOPBACK:
         raise TallybirdError(
-            f"cannot load the TLS files ({error}); they must be PEM, and ssl.key.password must "
-            "open the key"
-        ) from error
-    # Python 3.13 began to refuse a CA with no keyUsage, which Kafka's other clients accept.
-    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
-    context.check_hostname = properties.get("ssl.endpoint.identification.algorithm") != "none"
-    return context
+            f"{path}: {_TOKEN_URL} must be https, or the secret travels unencrypted"
+        )

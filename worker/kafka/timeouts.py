@@ -1,15 +1,19 @@
-"""Time limits for the calls to which the Kafka clients give none, or ignore the one given."""
+"""Retries, and time limits for the calls to which the Kafka clients give none or ignore one."""
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
-from typing import Any, TypeVar
+from functools import wraps
+from typing import Any, ParamSpec, TypeVar
 
-from worker.kafka.base import TIMEOUT_SECONDS, KafkaFailureError
+from worker.kafka.base import TIMEOUT_SECONDS, KafkaFailureError, KafkaRefusedError
 
 _CLOSE_SECONDS = 5.0
+_RETRY_SECONDS = 0.25
 
+P = ParamSpec("P")
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
@@ -24,6 +28,23 @@ def with_timeout(call: Callable[..., T], *arguments: Any, **keywords: Any) -> T:
     if not wait([outcome], TIMEOUT_SECONDS).done:
         raise NoAnswerError(f"no answer to {call.__name__} in {TIMEOUT_SECONDS:.0f} s")
     return outcome.result()
+
+
+def with_retries(call: Callable[P, T]) -> Callable[P, T]:
+    """Outlast what passes, such as an election or a frozen broker, for `TIMEOUT_SECONDS`."""
+
+    @wraps(call)
+    def retrying(*arguments: P.args, **keywords: P.kwargs) -> T:
+        deadline = time.monotonic() + TIMEOUT_SECONDS
+        while True:
+            try:
+                return call(*arguments, **keywords)
+            except KafkaFailureError as failure:
+                if isinstance(failure, KafkaRefusedError) or time.monotonic() > deadline:
+                    raise
+            time.sleep(_RETRY_SECONDS)
+
+    return retrying
 
 
 def succeeds_within(seconds: float, call: Callable[..., object], *arguments: Any) -> bool:

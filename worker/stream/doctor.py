@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 from model_store.errors import TallybirdError
 from worker.journal.topic import REQUIRED_CONFIG, Journal, journal_faults
-from worker.kafka.base import TIMEOUT_SECONDS, Partition
+from worker.kafka.base import TIMEOUT_SECONDS, ConsumerRecords, Partition
 from worker.kafka.cluster import Cluster, Topic
+from worker.kafka.timeouts import with_retries
 from worker.messages.decoder import Decoder
 from worker.messages.fields import Fields
 from worker.options import Labelling, Topics
@@ -69,8 +70,7 @@ def examine(
 def administrator_commands(cluster: Cluster, topics: Topics, labelling: Labelling) -> Iterator[str]:
     """Shell lines that create every topic and grant every permission that a worker needs."""
     needs = _needs(topics, labelling)
-    server = f"--bootstrap-server={cluster.address}"
-    create = ["kafka-topics.sh", server, "--create", "--if-not-exists"]
+    create = ["kafka-topics.sh", *_connection(cluster), "--create", "--if-not-exists"]
     for need in needs:
         config = [f"--config={name}={value}" for name, value in need.config]
         yield shlex.join(
@@ -90,13 +90,18 @@ def reviewer_commands(cluster: Cluster, topics: Topics, labelling: Labelling) ->
 def _grants(
     cluster: Cluster, user: str, on_topics: Mapping[str, Sequence[str]], group: str
 ) -> Iterator[str]:
-    server = f"--bootstrap-server={cluster.address}"
-    grant = ["kafka-acls.sh", server, "--add", f"--allow-principal=User:{user}"]
+    grant = ["kafka-acls.sh", *_connection(cluster), "--add", f"--allow-principal=User:{user}"]
     for topic, operations in on_topics.items():
         yield shlex.join([*grant, *map("--operation={}".format, operations), f"--topic={topic}"])
     yield shlex.join([*grant, "--operation=Read", f"--group={group}"])
     prefixed = [f"--transactional-id={group}-", "--resource-pattern-type=prefixed"]
     yield shlex.join([*grant, "--operation=Write", *prefixed])
+
+
+def _connection(cluster: Cluster) -> list[str]:
+    """Kafka's scripts take the administrator's own login, under the Java client's names."""
+    login = ["--command-config=admin.properties"] if cluster.is_secured else []
+    return [f"--bootstrap-server={cluster.address}", *login]
 
 
 def _existing(cluster: Cluster, name: str) -> Topic:
@@ -133,6 +138,7 @@ def _check_group(cluster: Cluster, topics: Topics) -> str:
     return "its offsets can be read"
 
 
+@with_retries
 def _check_transactions(cluster: Cluster) -> str:
     cluster.producer(cluster.max_bytes(), f"{cluster.group}-doctor-{uuid.uuid4()}").close()
     return "available"
@@ -140,10 +146,12 @@ def _check_transactions(cluster: Cluster) -> str:
 
 def _check_messages(cluster: Cluster, name: str, fields: Fields) -> str:
     found = cluster.topics([name])
-    values = _latest_values(cluster, found[name]) if found else []
+    sample = _latest_records(cluster, found[name]) if found else []
+    values = [value for records in sample for value in records.values]
     if not values:
         return "none yet"
-    decoded, verdicts = Decoder(fields).decode_with_verdicts(values)
+    headers = [pairs for records in sample for pairs in records.headers]
+    decoded, verdicts = Decoder(fields).decode_with_verdicts(values, headers)
     examples, tweets = decoded.rows.split()
     summary = (
         f"of the last {len(values)}, {len(examples)} labelled, {len(tweets)} to classify, "
@@ -158,15 +166,15 @@ def _check_messages(cluster: Cluster, name: str, fields: Fields) -> str:
     return summary
 
 
-def _latest_values(cluster: Cluster, topic: Topic) -> list[bytes | None]:
+def _latest_records(cluster: Cluster, topic: Topic) -> list[ConsumerRecords]:
     """A few messages from the end of the fullest partition."""
     starts, ends = cluster.starts(topic.partitions), cluster.ends(topic.partitions)
     partition = max(topic.partitions, key=lambda each: ends[each] - starts[each])
-    values: list[bytes | None] = []
+    sample: list[ConsumerRecords] = []
     if ends[partition] > starts[partition]:
         deadline = time.monotonic() + TIMEOUT_SECONDS
         with closing(cluster.consumer()) as consumer:
             consumer.assign(partition, max(starts[partition], ends[partition] - _SAMPLE_MESSAGES))
             while consumer.position(partition) < ends[partition] and time.monotonic() < deadline:
-                values += [v for run in consumer.poll(_SAMPLE_MESSAGES, 0.2) for v in run.values]
-    return values
+                sample += consumer.poll(_SAMPLE_MESSAGES, 0.2)
+    return sample

@@ -174,6 +174,13 @@ def test_a_new_group_starts_at_the_earliest_offset_and_never_commits_alone(kafka
     assert kafka.member().committed([kafka.partition]) == {}
 
 
+def test_a_groups_offsets_can_be_set_only_while_it_has_no_member(kafka):
+    assert kafka.cluster.set_group_offsets({kafka.partition: 0})
+    reader = joined(kafka.member())
+    assert not kafka.cluster.set_group_offsets({kafka.partition: 7})
+    assert reader.committed([kafka.partition]) == {kafka.partition: 0}
+
+
 def test_outside_a_group_an_offset_out_of_range_is_a_failure(kafka, pipeline):
     pipeline.produce([b"gone", b"kept"])
     pipeline.truncate(pipeline.input, 1)
