@@ -110,8 +110,12 @@ class Topics:
 
 @dataclass(frozen=True, kw_only=True)
 class Serving:
-    """What a running worker writes and exposes."""
+    """Where a worker begins, and what it writes and exposes."""
 
+    start: Annotated[
+        Literal["earliest", "latest"],
+        "Where a new group begins to read: at the oldest message, or at the next to arrive.",
+    ] = "earliest"
     snapshot_every: Annotated[float, "Seconds between snapshots of a model that has changed."] = (
         60.0
     )

@@ -17,7 +17,7 @@ from model_store.settings import Settings
 from model_store.snapshots.store import Store
 from worker.journal.replica import Replica
 from worker.journal.topic import Journal
-from worker.kafka.base import KafkaFailureError, KafkaRefusedError
+from worker.kafka.base import Consumer, KafkaFailureError, KafkaRefusedError
 from worker.kafka.cluster import Cluster, Topic, UnreachableError
 from worker.messages.decoder import Decoder
 from worker.messages.encoder import Encoder
@@ -179,6 +179,8 @@ class Worker:
         startup.require_marks_below_ends(replica.cursor, cluster, inputs)
 
         consumer = clients.enter_context(closing(cluster.consumer(in_group=True)))
+        if self.serving.start == "latest" and not self._loop:
+            _start_at_ends(cluster, consumer, inputs)
         consumer.subscribe(list(inputs))
         topic_ids = {name: topic.id for name, topic in inputs.items()}
         topic_ids[journal.name] = journal.topic_id
@@ -221,6 +223,13 @@ class Worker:
             self._recovered()  # A long catch-up is work too.
         if journal_lag and self.stopping.is_set():
             raise _StoppedError
+
+
+def _start_at_ends(cluster: Cluster, consumer: Consumer, inputs: Mapping[str, Topic]) -> None:
+    """Commit a new group's start, or each restart before its first batch would skip more."""
+    partitions = [partition for topic in inputs.values() for partition in topic.partitions]
+    if not consumer.committed(partitions) and cluster.set_group_offsets(cluster.ends(partitions)):
+        log.info("The group is new, so it starts after the messages that are there")
 
 
 def _compile_kernels(model: Model) -> None:

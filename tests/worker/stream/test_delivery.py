@@ -162,6 +162,17 @@ def test_input_that_expired_unread_is_reported(each_pipeline):
     assert worker.metric("tallybird_expired_messages_total") == 7
 
 
+def test_start_latest_skips_only_what_came_before_the_group(each_pipeline):
+    pipeline = each_pipeline
+    pipeline.create(pipeline.input, 3)
+    pipeline.produce([*labelled(9), *unlabelled(20)])
+    pipeline.start("--start", "latest").stop()
+    pipeline.produce(unlabelled(20, start=20))
+    pipeline.start("--start", "latest")
+    found = {(each["id"], each["model"]) for each in pipeline.predictions(20)}
+    assert found == {(f"u{number}", 0) for number in range(20, 40)}
+
+
 def test_a_worker_without_partitions_follows_the_journal(pipeline):
     pipeline.create(pipeline.input)
     workers = [pipeline.launch(store=store) for store in "ab"]
