@@ -1,5 +1,6 @@
 """Java and Apache Kafka's jars, fetched once for each user."""
 
+import hashlib
 import logging
 from contextlib import suppress
 from functools import cache
@@ -9,8 +10,10 @@ from tempfile import TemporaryDirectory
 from model_store.cache import user_cache
 from model_store.errors import TallybirdError
 
+# Never lower it: an older Kafka cannot open the folders that this one wrote.
 KAFKA_VERSION = "4.4.0"
-_ARTIFACTS = f"org.apache.kafka:kafka_2.13:{KAFKA_VERSION}+org.slf4j:slf4j-simple:1.7.36"
+# The run-time dependencies of kafka_2.13 at that version, and slf4j-simple.
+_CHECKSUMS = Path(__file__).with_name("jars.sha256")
 
 log = logging.getLogger(__name__)
 
@@ -35,16 +38,22 @@ def java_command() -> list[str]:
 
 def _download(jars: Path) -> None:
     """The folder appears whole or not at all. jgo's own cache would keep a half-written jar."""
-    from jgo.env import EnvironmentBuilder
     from jgo.maven import MavenContext
 
     log.info("Downloading Apache Kafka %s", KAFKA_VERSION)
     jars.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(dir=jars.parent) as scratch:
         maven = MavenContext(repo_cache=Path(scratch, "repository"))
-        builder = EnvironmentBuilder(maven, cache_dir=Path(scratch, "environments"))
         (gathered := Path(scratch, "jars")).mkdir()
-        for jar in builder.from_endpoint(_ARTIFACTS).all_jars:
-            jar.resolve().rename(gathered / jar.name)
+        for checksum, coordinates in map(str.split, _CHECKSUMS.read_text().splitlines()):
+            group, name, version = coordinates.split(":")
+            jar = maven.project(group, name).at_version(version).artifact().resolve()
+            # jgo only warns of a bad checksum, and takes it from the same server.
+            if hashlib.sha256(jar.read_bytes()).hexdigest() != checksum:
+                raise TallybirdError(
+                    f"the download of {jar.name} has the wrong checksum, so nothing was installed; "
+                    "try again, and check any proxy in front of Maven Central"
+                )
+            jar.rename(gathered / jar.name)
         with suppress(OSError):  # Another process was quicker.
             gathered.rename(jars)
