@@ -19,7 +19,9 @@ def test_a_wheel_with_no_extras_does_the_main_job(pipeline, tmp_path):
     uv = [sys.executable, "-m", "uv"]
     run(*uv, "build", "--wheel", "--out-dir", tmp_path, ROOT)
     run(*uv, "venv", "--python", sys.executable, environment)
-    run(*uv, "pip", "install", "--python", environment, *tmp_path.glob("*.whl"))
+    # The other tests run on the newest versions, so this one takes the oldest that we allow.
+    oldest = ["--resolution=lowest-direct", "--only-binary=:all:", "-r", ROOT / "pyproject.toml"]
+    run(*uv, "pip", "install", "--python", environment, *oldest, *tmp_path.glob("*.whl"))
     installed = environment / "bin" / "tallybird"
     tweets = tmp_path / "tweets.jsonl"
     tweets.write_text("".join(json.dumps(each) + "\n" for each in labelled(90)))
