@@ -7,11 +7,12 @@ from worker.cli.journal_commands import journal, rebuild, reset_mark, restore
 from worker.cli.judging_commands import card, compare, evaluate
 from worker.cli.local_commands import demo, synthetic
 from worker.cli.model_commands import explain, generate, inspect
+from worker.cli.replay_command import replay
 from worker.cli.review_command import review
 from worker.cli.stream_commands import broker, doctor, run, send
 
 SECTIONS = {
-    "Run on Kafka": [run, send, review, doctor],
+    "Run on Kafka": [run, send, replay, review, doctor],
     "Undo mistakes": [journal, rebuild, restore, reset_mark],
     "Try it locally": [demo, broker, synthetic],
     "Work on files": [learn, classify],

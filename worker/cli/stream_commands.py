@@ -103,7 +103,13 @@ def send(
 
 
 @command
-def doctor(connection: Connection, topics: Topics, labelling: Labelling, fields: Fields) -> int:
+def doctor(
+    connection: Connection,
+    topics: Topics,
+    labelling: Labelling,
+    fields: Fields,
+    access: RegistryAccess,
+) -> int:
     """Check that a worker can run on this cluster.
 
     Checks the connection, topics, journal, group and transactions, decodes a few messages, and
@@ -114,7 +120,7 @@ def doctor(connection: Connection, topics: Topics, labelling: Labelling, fields:
 
     with Cluster(connection, topics.group) as cluster:
         is_fine = True
-        for finding in examine(cluster, topics, labelling, fields):
+        for finding in examine(cluster, topics, labelling, fields, access.open()):
             is_fine &= finding.is_fine
             verdict = "ok  " if finding.is_fine else "FAIL"
             print(printable(f"{verdict}  {finding.subject}: {finding.detail}"), flush=True)

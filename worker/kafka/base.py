@@ -175,7 +175,7 @@ class Producer(ABC):
         group_metadata: object,
         metadata: Mapping[Partition, str] = {},
     ) -> None:
-        """Write outputs and input offsets in one transaction, which may commit and still raise."""
+        """Write outputs and any offsets in one transaction, which may commit and still raise."""
 
     @abstractmethod
     def close(self) -> None:

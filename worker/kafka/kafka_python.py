@@ -213,7 +213,8 @@ class KafkaPythonProducer(base.Producer):
         }
         self._producer.begin_transaction()
         self._deliver(outputs, TIMEOUT_SECONDS)
-        with_timeout(self._producer.send_offsets_to_transaction, positions, group_metadata)
+        if positions:
+            with_timeout(self._producer.send_offsets_to_transaction, positions, group_metadata)
         with_timeout(self._producer.commit_transaction)
 
     def close(self) -> None:

@@ -267,7 +267,8 @@ class LibrdkafkaProducer(base.Producer):
             # No delivery reports: librdkafka refuses to commit after a failed send.
             self._produce(messages, None)
         self._flush(TIMEOUT_SECONDS)
-        self._transact(self._producer.send_offsets_to_transaction, positions, group_metadata)
+        if positions:
+            self._transact(self._producer.send_offsets_to_transaction, positions, group_metadata)
         self._transact(self._producer.commit_transaction)
 
     def close(self) -> None:

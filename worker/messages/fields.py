@@ -58,7 +58,7 @@ def known_encoding(name: str) -> str:
     try:
         b"a".decode(name, "replace")
     except LookupError:
-        raise ValueError(f"{name!r} is no encoding; try utf-8, cp1252 or utf-16") from None
+        raise ValueError(f"{name!r} is no encoding; try utf-8, cp1252 or utf-16.") from None
     return name
 
 

@@ -73,8 +73,8 @@ class Registry:
 
         return avro_records.AvroWriter(register, of_predictions)
 
-    def check(self) -> None:
-        self._ask(self._client.get_schema_types)
+    def check(self) -> str:
+        return f"{self.address} offers {', '.join(self._ask(self._client.get_schema_types))}"
 
     def _register(self, subject: str, avro_schema: str) -> bytes:
         """The schema's id, as the prefix of a message."""

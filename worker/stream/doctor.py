@@ -6,7 +6,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from model_store.errors import TallybirdError
 from worker.journal.topic import REQUIRED_CONFIG, Journal, journal_faults
@@ -16,6 +16,9 @@ from worker.kafka.timeouts import with_retries
 from worker.messages.decoder import Decoder
 from worker.messages.fields import Fields
 from worker.options import Labelling, Topics
+
+if TYPE_CHECKING:
+    from worker.registry.schemas import Registry
 
 _SAMPLE_MESSAGES = 20
 _WRITE = ("Write", "DescribeConfigs")
@@ -48,7 +51,11 @@ def _needs(topics: Topics, labelling: Labelling) -> list[_Need]:
 
 
 def examine(
-    cluster: Cluster, topics: Topics, labelling: Labelling, fields: Fields
+    cluster: Cluster,
+    topics: Topics,
+    labelling: Labelling,
+    fields: Fields,
+    registry: "Registry | None",
 ) -> Iterator[Finding]:
     needs = _needs(topics, labelling)
     yield Finding("connection", True, f"{cluster.address}, with {cluster.client}")
@@ -58,8 +65,11 @@ def examine(
     checks["journal"] = partial(_check_journal, cluster, topics.journal_topic)
     checks[f"group {topics.group}"] = partial(_check_group, cluster, topics)
     checks["transactions"] = partial(_check_transactions, cluster)
+    if registry:
+        checks["schema registry"] = registry.check
+    decoder = Decoder(fields, schemas=registry)
     for name in topics.input:
-        checks[f"messages in {name}"] = partial(_check_messages, cluster, name, fields)
+        checks[f"messages in {name}"] = partial(_check_messages, cluster, name, decoder)
     for subject, check in checks.items():
         try:
             yield Finding(subject, True, check())
@@ -144,14 +154,14 @@ def _check_transactions(cluster: Cluster) -> str:
     return "available"
 
 
-def _check_messages(cluster: Cluster, name: str, fields: Fields) -> str:
+def _check_messages(cluster: Cluster, name: str, decoder: Decoder) -> str:
     found = cluster.topics([name])
     sample = _latest_records(cluster, found[name]) if found else []
     values = [value for records in sample for value in records.values]
     if not values:
         return "none yet"
     headers = [pairs for records in sample for pairs in records.headers]
-    decoded, verdicts = Decoder(fields).decode_with_verdicts(values, headers)
+    decoded, verdicts = decoder.decode_with_verdicts(values, headers)
     examples, tweets = decoded.rows.split()
     summary = (
         f"of the last {len(values)}, {len(examples)} labelled, {len(tweets)} to classify, "

@@ -250,3 +250,26 @@ def test_workers_read_each_format_and_write_avro_through_a_restart(apicurio, eac
     wait_until(lambda: not waits_for_the_registry(worker))
     worker.stop()
     assert pipeline.inspect()["digest"] == pipeline.learned_digest(labelled(150))
+
+
+def test_a_file_sent_as_avro_is_classified_and_a_verdict_finds_its_tweet(apicurio, pipeline):
+    avro = ["--schema-registry", apicurio.url, "--output-format", "avro"]
+    rows = [*labelled(30), *unlabelled(2)]
+    (pipeline.folder / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (pipeline.folder / "verdicts.csv").write_text("id,label\nu1,fine\n")
+    worker = pipeline.start(*avro, "--audit-rate", "1")
+    pipeline.command("send", "a.jsonl", *avro)
+    review_topic = f"{pipeline.group}.review"
+    reviews = [
+        apicurio.read_avro(review_topic, each.value())
+        for each in pipeline.wait_for(review_topic, 2)
+    ]
+    assert {(each["text"], each["review"]) for each in reviews} == {
+        (row["text"], "audit") for row in rows[30:]
+    }
+    assert " 0 unreadable" in pipeline.command("doctor", *avro[:2]).stdout
+    pipeline.command("send", "verdicts.csv", "--verdicts", *avro)
+    worker.wait_version(31)
+    worker.stop()
+    last = json.loads(pipeline.command("journal").stdout.splitlines()[-1])
+    assert (rows[31] | {"label": "fine"}).items() <= last.items()
