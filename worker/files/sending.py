@@ -25,11 +25,17 @@ def tried_first(
     package_log.setLevel(logging.ERROR)
     try:
         for path in paths:
-            if str(path) != "-" and (path.is_file() or path.is_dir() or not path.exists()):
+            if _can_be_read_twice(path):
                 list(islice(_with_plausible_labels(read([path])), _BATCHES_TRIED))
     finally:
         package_log.setLevel(logging.NOTSET)
     return (rows for path in paths for rows in _with_plausible_labels(read([path])))
+
+
+def _can_be_read_twice(path: Path) -> bool:
+    """On macOS, /dev/stdin does not start again when it is reopened, even if it is a file."""
+    is_stream = str(path) in ("-", "/dev/stdin") or path.is_relative_to("/dev/fd")
+    return not (is_stream or path.is_fifo() or path.is_char_device())
 
 
 def _with_plausible_labels(batches: Iterator[Rows]) -> Iterator[Rows]:

@@ -10,6 +10,7 @@ import zipfile
 from bisect import bisect_right
 from collections.abc import Callable
 from functools import partial
+from operator import itemgetter
 
 from worker.files.input_file import DAMAGE, ZIP_MAGIC, FileError
 
@@ -17,6 +18,7 @@ MAX_EMPTY_CELLS = 10_000_000
 _FEW_EMPTY_CELLS = 1_000_000
 
 _EXCEL_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
+_MEGABYTE = re.compile(rb"(?s).{1,1000000}+[^>]*+>?")
 _FILLED_CELL = re.compile(rb"""<(?:\w+:)?c\b[^>]*? r=["']([A-Z]{1,3})(\d{1,7})[^>]*+(?<!/)>""")
 _ROW_NUMBER = re.compile(rb"""(<(?:\w+:)?(?:row|c)\b[^>]*? r=["'][A-Z]*+)(\d{1,7})""")
 # OpenDocument writes a gap as one row of empty cells, repeated.
@@ -57,11 +59,14 @@ class Extent:
     """Where an Excel sheet has values."""
 
     def __init__(self, xml: bytes) -> None:
-        cells = _FILLED_CELL.findall(xml) or [(b"A", b"1")]
-        columns, rows = map(set, zip(*cells, strict=True))
+        columns, rows, self._filled = {b"A"}, {b"1"}, 0
+        for part in _MEGABYTE.finditer(xml):  # All the places at once would take ten times the XML.
+            cells = _FILLED_CELL.findall(xml, *part.span())
+            columns.update(map(itemgetter(0), cells))
+            rows.update(map(itemgetter(1), cells))
+            self._filled += len(cells)
         self.rows = sorted(map(int, rows))
         self.last_column = max(columns, key=lambda letters: (len(letters), letters)).decode()
-        self._filled = len(cells)
 
     def empty_cells(self, height: int) -> int:
         letters = enumerate(reversed(self.last_column))

@@ -5,6 +5,7 @@ import json
 from worker.messages.any_shape import AnyShape
 from worker.messages.deserialise import SCHEMA_HEADERS, Schemas, parse
 from worker.messages.fields import Fields, aside
+from worker.messages.refusals import Code, RefusalError
 from worker.messages.values import spell
 
 _as_json = json.JSONEncoder(default=spell, skipkeys=True, separators=(",", ":")).encode
@@ -20,6 +21,12 @@ class Rewriter:
 
     def __call__(self, value: bytes, headers: Pairs) -> tuple[bytes, Pairs]:
         """As JSON, with every other field that it had. Raises `RefusalError`."""
+        try:
+            return self._rewritten(value, headers)
+        except RecursionError:
+            raise RefusalError(Code.TOO_DEEP, "the message is nested too deeply") from None
+
+    def _rewritten(self, value: bytes, headers: Pairs) -> tuple[bytes, Pairs]:
         post = self._shape.read(value, headers)
         document = post and parse(value, headers, self._schemas)
         if post is None or not isinstance(document, dict):

@@ -1,10 +1,12 @@
 import json
+from contextlib import suppress
 
 import msgpack
 import pytest
 
 from worker.messages.decoder import Decoder
 from worker.messages.fields import Fields
+from worker.messages.refusals import RefusalError
 from worker.messages.rewriter import Rewriter
 
 
@@ -24,3 +26,9 @@ def test_a_rewritten_message_suits_a_worker_with_the_same_options_or_none(serial
 def test_a_rewritten_message_names_no_schema():
     headers = [("__value_schema_id", bytes(5)), ("trace", b"7")]
     assert Rewriter(Fields("body"), None)(b'{"body": "a"}', headers)[1] == [("trace", b"7")]
+
+
+def test_a_message_that_is_very_deep_is_rewritten_or_refused():
+    deep = b"\x82\xa4body\xa1a\xa1x" + b"\x91" * 1010 + b"\x01"
+    with suppress(RefusalError):  # How deep `json` goes depends on the version of Python.
+        assert b'"text":"a"' in Rewriter(Fields("body"), None)(deep, [])[0]
