@@ -57,24 +57,13 @@ class Shuffle:
         return Tweets(self._texts, labels.tolist())
 
 
-class Tap(Scoreboard):
-    """A scoreboard that also keeps each outcome, so that River's detectors see the same ones."""
-
-    def __init__(self):
-        super().__init__()
-        self.mistakes = []
-
-    def record(self, actual, predicted, *rest, **named):
-        self.mistakes += (actual != predicted).tolist()
-        super().record(actual, predicted, *rest, **named)
-
-
 def fold(tweets, **settings):
     """Each label's test-then-train mistake, and the positions of our alarms."""
     model = Model(Settings.from_preset(**settings))
-    model.scoreboard = tap = Tap()
-    model.learn(Examples(tweets.texts, tweets.labels))
-    return tap.mistakes, [alarm.raised for alarm in LiveScores(tap, model.classes).alarms()]
+    _, predicted = model.test_then_train(Examples(tweets.texts, tweets.labels))
+    mistakes = np.array(model.classes)[predicted] != tweets.labels
+    alarms = LiveScores(model.scoreboard, model.classes).alarms()
+    return mistakes.tolist(), [alarm.raised for alarm in alarms]
 
 
 def adwin_alarms(mistakes, delta):

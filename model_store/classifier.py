@@ -13,7 +13,6 @@ from model_store.explain import Explanation, explain
 from model_store.kernels.arrays import Doubles
 from model_store.limits import MAX_CLASSES, MAX_LABEL_CHARACTERS, MAX_TEXT_CHARACTERS
 from model_store.model import Model
-from model_store.rehearsal import Rehearsal
 from model_store.settings import Settings
 from model_store.snapshots import store
 from model_store.snapshots.format import capture, decode, encode
@@ -44,9 +43,7 @@ class Classifier:
             sizes = " and ".join(f"{len(column)} {name}" for name, column in columns.items())
             raise TallybirdError(f"Got {sizes}; give the same number of each.")
         examples = Examples(columns["texts"], columns["labels"], columns.get("ids"))
-        outcomes, rehearsal = self.model.learn(examples), Rehearsal()
-        rehearsal.watch(examples, outcomes)
-        rehearsal.hold_if_sorted(self.model)
+        outcomes = self.model.learn(examples)
         if len(rejected := np.flatnonzero(outcomes == Outcome.REJECTED)):
             first, allowed = rejected[0], ", ".join(self.model.settings.classes)
             raise TallybirdError(

@@ -8,7 +8,7 @@ from model_store.limits import MAX_CLASSES, MAX_LABEL_CHARACTERS
 
 NO_CLASS = -1
 
-_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+(?:[eE]\+0+)?|,00?)")
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+|,00?|(?:\.0+)?[eE]\+0+)")
 _OTHER_WIDTH = re.compile("[\u3000\uff00-\uffef]+")
 
 
@@ -48,6 +48,11 @@ class Classes:
         name = self._mapped(label)
         column = self._columns.get(label_key(name))
         return name if column is None else self.names[column]
+
+    def column_of(self, name: str) -> int:
+        """Of a class, also under a name that it had before the label map changed."""
+        renamed = self._columns.get(label_key(self._mapped(name)), NO_CLASS)
+        return self._columns.get(label_key(name), renamed)
 
     def columns_for(self, labels: Sequence[str]) -> list[int]:
         """Each label's column, which is added if it is new. NO_CLASS rejects the example."""

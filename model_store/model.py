@@ -5,20 +5,22 @@ from dataclasses import replace
 from typing import TypeVar, get_args
 
 import numpy as np
+from numpy.typing import NDArray
 
 from model_store.counting.count_table import CountTable
 from model_store.counting.recent_labels import RecentLabels, keys_of
-from model_store.counting.tally import one_less
 from model_store.counting.vocabulary import Vocabulary
-from model_store.data import Examples, Outcome, Outcomes, Predictions
+from model_store.data import UNSURE, Examples, Outcome, Outcomes, Predictions
 from model_store.kernels.arrays import Doubles, Flags, Integers
 from model_store.kernels.compiler import claim_first_run
 from model_store.labels import NO_CLASS, Classes
 from model_store.parallel import map_ahead
 from model_store.prepared import Prepared, prepare
+from model_store.prequential.served import grades_of
 from model_store.scoring.scorer import Lesson, Scorer, decide
 from model_store.scoring.standard import StandardScorer
 from model_store.scoring.textbook import TextbookScorer
+from model_store.scoring.training import Trainer
 from model_store.settings import Preset, Settings
 from model_store.state import State
 from model_store.text.lexicon import load_lexicon, report_unusable
@@ -52,43 +54,39 @@ class Model:
         self.scoreboard = state.scoreboard
         self._progress = state.progress
         self._classes = Classes(state.classes, settings.mapped, is_open=not settings.classes)
-        self._recent = RecentLabels(state.recent_keys, state.recent_labels)
-        self._scorer: Scorer = (
-            StandardScorer(settings.alpha, state.combiner)
-            if settings.scoring == "votes"
-            else TextbookScorer(settings.alpha)
-        )
+        self._recent = RecentLabels(state.recent)
+        self._trainer: Trainer | None = None
+        self._scorer: Scorer = TextbookScorer(settings.alpha)
+        if settings.scoring == "votes":
+            self._trainer = Trainer(settings.alpha, self.table.tally, len(state.keys), state.layer)
+            self._scorer = StandardScorer(settings.alpha, self._trainer)
         if claim_first_run():
-            _compile_everything()
+            for preset in get_args(Preset):
+                warm_up(Settings.from_preset(preset=preset))
 
     def learn(self, examples: Examples) -> Outcomes:
         """Test, then train, in order, and give each example's Outcome.
 
         No example makes this raise, and the result does not depend on how they are batched.
         """
+        return self.test_then_train(examples)[0]
+
+    def test_then_train(self, examples: Examples) -> tuple[Outcomes, Integers]:
+        """`learn`, and the column that each new example was predicted as; NO_CLASS for the rest."""
+        pieces = prepare(self.vectoriser, examples)
         if len(examples) > _WORTH_A_THREAD:
-            outcomes = [outcomes for _, outcomes in self.learn_batches([examples])]
+            results = [result for _, result in map_ahead(self._fold, pieces, 1, _PIECES_AHEAD)]
         else:
-            outcomes = list(map(self._fold, prepare(self.vectoriser, examples)))
-        return np.concatenate([np.zeros(0, np.uint8), *outcomes])
+            results = list(map(self._fold, pieces))
+        nothing = np.zeros(0, np.uint8), np.zeros(0, np.int64)
+        outcomes, predicted = map(np.concatenate, zip(nothing, *results, strict=True))
+        return outcomes, predicted
 
     def learn_batches(self, batches: Iterable[Examples]) -> Iterator[tuple[Examples, Outcomes]]:
         """`learn`, piece by piece. Another thread changes the model until this is exhausted."""
         pieces = (piece for batch in batches for piece in prepare(self.vectoriser, batch))
-        for piece, outcomes in map_ahead(self._fold, pieces, threads=1, ahead=_PIECES_AHEAD):
+        for piece, (outcomes, _) in map_ahead(self._fold, pieces, 1, _PIECES_AHEAD):
             yield piece.examples, outcomes
-
-    def rehearse(self, examples: Examples) -> None:
-        """Train the layer on examples that are counted already, each as if it were not yet."""
-        for piece, _, _, reading in prepare(self.vectoriser, examples):
-            labels = np.array(self._classes.columns_for(piece.labels))
-            if labels.min() == NO_CLASS or labels.max() >= self.table.classes:
-                raise ValueError("These examples were not learned.")
-            rows, _, _ = self.table.vocabulary.look_up(reading.keys)
-            features = reading.bounds[:, -1] - reading.bounds[:, 0]
-            tally, rows = one_less(self.table.tally, rows, np.repeat(labels, features))
-            lesson = Lesson.of(labels, np.full(len(labels), NO_CLASS))
-            self._scorer.learn(tally, reading, rows, lesson, range(len(labels)))
 
     def predict(self, texts: Sequence[str]) -> Predictions:
         """Changes nothing."""
@@ -111,63 +109,101 @@ class Model:
 
     def score(self, tokens: Tokens) -> tuple[Doubles, int, int]:
         """The scores that softmax turns into probabilities, the words, and the unknown words."""
-        reading = self.vectoriser.read(tokens)
-        rows, words, unknown_words = self.table.vocabulary.look_up(reading.keys)
-        return self._scorer.scores(self.table.tally, reading, rows), words, unknown_words
+        features = self.vectoriser.read(tokens)
+        rows, words, unknown_words = self.table.vocabulary.look_up(features.keys)
+        return self._scorer.scores(self.table.tally, features, rows), words, unknown_words
 
-    def _fold(self, prepared: Prepared) -> Outcomes:
-        examples, id_keys, tokens, reading = prepared
+    def _fold(self, prepared: Prepared) -> tuple[Outcomes, Integers]:
+        examples, id_keys, tokens, features = prepared
         labels = np.array(self._classes.columns_for(examples.labels))
-        old_labels = np.full(len(examples), NO_CLASS)
-        if id_keys is not None:
-            old_labels = self._recent.exchange(id_keys, labels)
+        grades = self._grade_served(examples, labels)
+        old_labels, old_grades = self._recent.exchange(id_keys, labels, grades)
+        if examples.served is not None:
+            self.scoreboard.regrade(grades, old_grades)
         outcomes = np.where(old_labels == NO_CLASS, Outcome.LEARNED, Outcome.CORRECTED)
         outcomes[old_labels == labels] = Outcome.REPEAT
         outcomes[labels == NO_CLASS] = Outcome.REJECTED
 
         applied = np.flatnonzero(outcomes <= Outcome.CORRECTED)
         lesson = Lesson.of(labels[applied], old_labels[applied])
-        versions = self.version + 1 + np.arange(len(applied))
         if len(applied) < len(examples):
-            tokens = self.vectoriser.tokenise(_pick(examples.texts, applied))
-            reading = self.vectoriser.read(tokens)
-        self._apply(tokens, reading, lesson)
+            examples = examples.take(applied.tolist())
+            tokens = self.vectoriser.tokenise(examples.texts)
+            features = self.vectoriser.read(tokens)
+        start = 0
+        while start < len(applied):
+            start = self._apply(examples, tokens, features, lesson, start)
 
-        fresh = lesson.old_labels == NO_CLASS
-        self.scoreboard.record(
-            lesson.labels[fresh],
-            lesson.predicted[fresh],
-            lesson.confidence[fresh],
-            versions[fresh],
-            None if examples.groups is None else _pick(examples.groups, applied[fresh]),
-            None if examples.times is None else _pick(examples.times, applied[fresh]),
-        )
         _, corrections, repeats, rejections = np.bincount(outcomes, minlength=4).tolist()
         self._progress.corrections += corrections
         self._progress.repeats += repeats
         self._progress.rejections += rejections
-        return outcomes.astype(np.uint8)
+        predicted = np.full(len(outcomes), NO_CLASS)
+        predicted[applied] = lesson.predicted
+        return outcomes.astype(np.uint8), predicted
 
-    def _apply(self, tokens: Tokens, reading: Features, lesson: Lesson) -> None:
-        """Fold in runs, each ending where the table changes: a new class, pruning or halving."""
+    def _apply(
+        self, examples: Examples, tokens: Tokens, features: Features, lesson: Lesson, start: int
+    ) -> int:
+        """Learn up to the next new class, pruning, halving or review of the layer; say how far."""
         table, progress, half_life = self.table, self._progress, self.settings.half_life
-        start, end = 0, len(lesson.labels)
-        while start < end:
-            if lesson.labels[start] == table.classes:
-                progress.pruned_features += table.add_class()
-            new_classes = np.flatnonzero(lesson.labels[start:] == table.classes)
-            stop = start + int(new_classes[0]) if len(new_classes) else end
-            if half_life:
-                stop = min(stop, start + half_life - progress.applied % half_life)
+        trainer, labels = self._trainer, lesson.labels[start:]
+        if labels[0] == table.classes:
+            self._prune(table.classes + 1)
+            table.add_class()
+            if trainer:
+                trainer.add_class(table.classes)
+        size = int((labels == table.classes).argmax()) or len(labels)
+        if half_life:
+            size = min(size, half_life - progress.applied % half_life)
+        if trainer:
+            size = trainer.labels_until_review(labels[:size], progress.applied)
 
-            rows, span = table.admit(tokens, reading, range(start, stop))
-            self._scorer.learn(table.tally, reading, rows, lesson, span)
-            progress.version += len(span)
-            progress.applied += len(span)
-            progress.pruned_features += table.prune(table.classes)
-            if half_life and progress.applied % half_life == 0:
-                table.halve(progress.applied // half_life)
-            start = span.stop
+        rows, span = table.admit(tokens, features, range(start, start + size))
+        self._scorer.learn(table.tally, features, rows, lesson, span)
+        self._record_scores(examples, lesson, span)
+        progress.version += len(span)
+        progress.applied += len(span)
+
+        self._prune(table.classes)
+        if trainer:
+            trainer.review(table.tally, self.scoreboard, progress.applied)
+        if half_life and progress.applied % half_life == 0:
+            table.halve(progress.applied // half_life)
+            if trainer:
+                trainer.follow_halving()
+        return span.stop
+
+    def _prune(self, classes: int) -> None:
+        if (kept := self.table.prune(classes)) is not None:
+            self._progress.pruned_features += len(kept) - self.features_seen
+            if self._trainer:
+                self._trainer.follow_pruning(kept)
+
+    def _grade_served(self, examples: Examples, labels: Integers) -> NDArray[np.uint8]:
+        if examples.served is None:
+            return np.zeros(len(labels), np.uint8)
+        columns = {name: self._classes.column_of(name) for name in set(examples.served) if name}
+        return grades_of(
+            labels, [columns.get(name or "") for name in examples.served], examples.reviews
+        )
+
+    def _record_scores(self, examples: Examples, lesson: Lesson, span: range) -> None:
+        """Corrections are not scored, nor are labels that were chosen for being doubtful."""
+        new = span.start + np.flatnonzero(lesson.old_labels[span.start : span.stop] == NO_CLASS)
+        predicted = lesson.predicted[new]
+        if reviews := _pick(examples.reviews, new):
+            predicted[[review == UNSURE for review in reviews]] = NO_CLASS
+        self.scoreboard.record(
+            lesson.labels[new],
+            predicted,
+            lesson.confidence[new],
+            self.version + 1 - span.start + new,
+            _pick(examples.groups, new),
+            _pick(examples.times, new),
+            lesson.surprise[new],
+            lesson.novelty[new],
+        )
 
     def state(self) -> State:
         """A copy, made of a few large memory copies."""
@@ -178,17 +214,24 @@ class Model:
             self.table.copy_of_counts(),
             vocabulary.keys.copy(),
             bytes(vocabulary.spellings),
-            *self._recent.oldest_first(),
-            self._scorer.state(),
+            self._recent.remembered(),
+            self._trainer.state(self.table.classes) if self._trainer else {},
             replace(self._progress),
             self.scoreboard.copy(),
         )
 
     def with_settings(self, settings: Settings) -> "Model":
-        """The same counts, read under settings that learn alike."""
+        """The same counts under other settings, whose label map may rename and merge classes.
+
+        Raises ValueError if they would have counted otherwise, or split or drop a class.
+        """
         if not settings.learns_like(self.settings):
             raise ValueError("These settings would have given another model.")
-        return Model(settings, self.lexicon, self.state())
+        names = [settings.new_name(name, self.settings) for name in self.classes]
+        model = Model(settings, self.lexicon, self.state().renamed(names, settings.classes))
+        if model._trainer and len(model.classes) < len(names):
+            model._trainer.refit(model.table.tally)
+        return model
 
     def succeed(self, previous: "Model") -> None:
         """Take over on a restore, so that the version and the exported counters only ever rise."""
@@ -239,13 +282,19 @@ class Model:
         return self._progress.rejections
 
 
-def _compile_everything() -> None:
-    """Use each kernel, so that no later run has to wait, and no worker in the middle of a batch."""
-    for preset in get_args(Preset):
-        model = Model(Settings.from_preset(preset=preset), {})
-        model.learn(Examples(["text"], ["label"], ["id"]))
-        model.predict(["text"])
+def warm_up(settings: Settings) -> None:
+    """Compile or load each kernel that such a model uses, so that no later call has to wait."""
+    model = Model(replace(settings, classes=(), label_map={}), {})
+    examples = Examples(["a", "b", "c", "d"], ["x", "x", "y", "y"], ["1", "2", "3", "4"])
+    model.learn(examples)
+    model.predict(examples.texts)
+    model.has_learned(examples)
 
 
-def _pick(items: Sequence[Item], positions: Integers) -> Sequence[Item]:
-    return items if len(positions) == len(items) else [items[at] for at in positions.tolist()]
+def _pick(column: Sequence[Item] | None, rows: Integers) -> Sequence[Item] | None:
+    if column is None or not len(rows):
+        return None
+    first, last = rows[0], rows[-1]
+    if last - first + 1 == len(rows):
+        return column[first : last + 1]
+    return list(map(column.__getitem__, rows.tolist()))

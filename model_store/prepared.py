@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from model_store.counting.recent_labels import keys_of
 from model_store.data import Examples
 from model_store.kernels.arrays import Keys
@@ -16,12 +18,12 @@ _NEVER_A_LABEL = ""
 
 class Prepared(NamedTuple):
     examples: Examples
-    id_keys: Keys | None
+    id_keys: Keys
     tokens: Tokens
-    reading: Features
+    features: Features
 
 
-def prepare(reader: Vectoriser, examples: Examples) -> Iterator[Prepared]:
+def prepare(vectoriser: Vectoriser, examples: Examples) -> Iterator[Prepared]:
     """The examples in chunks. One whose text is too long is blanked, and so will be rejected."""
     for span in chunks(examples.texts):
         chunk = examples[span]
@@ -32,6 +34,10 @@ def prepare(reader: Vectoriser, examples: Examples) -> Iterator[Prepared]:
             ]
             texts, labels = zip(*pairs, strict=True)
             chunk = replace(chunk, texts=texts, labels=labels)
-        id_keys = None if chunk.ids is None else keys_of(chunk.ids, reader.compose(chunk.texts))
-        tokens = reader.tokenise(chunk.texts)
-        yield Prepared(chunk, id_keys, tokens, reader.read(tokens))
+        id_keys = (
+            np.zeros(len(chunk), np.uint64)
+            if chunk.ids is None
+            else keys_of(chunk.ids, vectoriser.compose(chunk.texts))
+        )
+        tokens = vectoriser.tokenise(chunk.texts)
+        yield Prepared(chunk, id_keys, tokens, vectoriser.read(tokens))

@@ -132,8 +132,17 @@ class Settings:
         return not self.classes or label_key(self.mapped(label)) in self._allowed
 
     def learns_like(self, other: "Settings") -> bool:
-        """Whether the same examples teach the same under both settings."""
+        """Whether the same texts are counted alike under both settings, whatever their labels."""
         return self._learning == other._learning
+
+    def new_name(self, name: str, before: "Settings") -> str:
+        """What a class that was counted under `before` is called here. A split is a ValueError."""
+        labels = (name, *before.label_map)
+        own = [label for label in labels if label_key(before.mapped(label)) == label_key(name)]
+        names = list(map(self.mapped, own)) or [name]
+        if len(set(map(label_key, names))) > 1:
+            raise ValueError(f"the class {name} would be split")
+        return names[0]
 
     @cached_property
     def _renames(self) -> dict[str, str]:
@@ -145,9 +154,11 @@ class Settings:
 
     @property
     def _learning(self) -> dict[str, Any]:
-        # The layer that combines votes fits only the smoothing and minimum count it was trained on.
-        reading = {"preset"} if self.scoring == "votes" else {"preset", "alpha", "min_count"}
-        return {name: value for name, value in self.as_dict().items() if name not in reading}
+        # The layer that combines votes fits only the smoothing and minimum count it was fitted for.
+        free = {"preset", "label_map", "classes"}
+        if self.scoring == "textbook":
+            free |= {"alpha", "min_count"}
+        return {name: value for name, value in self.as_dict().items() if name not in free}
 
 
 def _is_between(value: object, lowest: int, highest: int) -> bool:

@@ -1,13 +1,17 @@
 """Everything that a model has learned, as plain data."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from model_store.counting.recent_labels import NOTHING_REMEMBERED, Remembered
 from model_store.counting.tally import Counts
-from model_store.kernels.arrays import Integers, Keys, Singles
+from model_store.kernels.arrays import Integers, Keys
+from model_store.labels import NO_CLASS, Classes
 from model_store.prequential.scoreboard import Scoreboard
+from model_store.scoring.training import merged_state
 
 
 @dataclass
@@ -31,12 +35,39 @@ class State:
     counts: Counts
     keys: Keys = field(default_factory=lambda: np.zeros(0, np.uint64))
     spellings: bytes = b""
-    recent_keys: Keys = field(default_factory=lambda: np.zeros(0, np.uint64))
-    recent_labels: NDArray[np.uint8] = field(default_factory=lambda: np.zeros(0, np.uint8))
-    combiner: Singles | None = None
+    recent: Remembered = NOTHING_REMEMBERED
+    layer: Mapping[str, Any] = field(default_factory=dict)
+    """The weights and the sample, by name. Empty under textbook scoring."""
     progress: Progress = field(default_factory=Progress)
     scoreboard: Scoreboard = field(default_factory=Scoreboard)
 
     @classmethod
     def blank(cls, classes: list[str]) -> "State":
         return cls(classes, np.zeros(len(classes), np.int64), np.zeros((0, len(classes)), np.int32))
+
+    def renamed(self, names: Sequence[str], allowed: Sequence[str]) -> "State":
+        """With a new name for each class. Those that share one are merged, by adding their counts.
+
+        Raises ValueError if there are `allowed` classes, and a name is not among them.
+        """
+        classes = Classes(allowed, str.strip, is_open=not allowed)
+        columns = np.array(classes.columns_for(names), np.int64)
+        if NO_CLASS in columns:
+            raise ValueError(f"the class {names[int(columns.argmin())]} would be dropped")
+        if np.array_equal(columns, np.arange(len(classes.names))):
+            return replace(self, classes=classes.names)
+        into = np.eye(len(classes.names), dtype=np.int64)[columns]
+        counts = np.zeros((len(self.counts), len(classes.names)), np.int32)
+        for old, new in enumerate(columns):
+            counts[:, new] = np.minimum(counts[:, new] + self.counts[:, old].astype(int), 2**31 - 1)
+        scoreboard = self.scoreboard.copy()
+        scoreboard.succeed(self.scoreboard, self.classes)
+        return replace(
+            self,
+            classes=classes.names,
+            examples=self.examples @ into,
+            counts=counts,
+            recent=self.recent._replace(labels=columns.astype(np.uint8)[self.recent.labels]),
+            layer=self.layer and merged_state(self.layer, columns, into, self.examples),
+            scoreboard=scoreboard,
+        )

@@ -39,29 +39,30 @@ class CountTable:
         """Copies the padding too, because one block is much quicker to copy than short rows."""
         return self.tally.counts[1 : self.vocabulary.size + 1].copy()[:, : self.classes]
 
-    def add_class(self) -> int:
-        """Returns the number of features pruned to make room for it."""
-        classes = self.classes + 1
-        pruned = self.prune(classes)
-        self.tally = with_room(self.tally, self.vocabulary.size, self.vocabulary.size, classes)
-        return pruned
+    def add_class(self) -> None:
+        size = self.vocabulary.size
+        self.tally = with_room(self.tally, size, size, self.classes + 1)
 
-    def admit(self, tokens: Tokens, reading: Features, span: range) -> tuple[Rows, range]:
+    def admit(self, tokens: Tokens, features: Features, span: range) -> tuple[Rows, range]:
         """See `Vocabulary.admit`. New rows are all zero, which scores like an unknown feature."""
         size, classes = self.vocabulary.size, self.classes
-        admitted = self.vocabulary.admit(tokens, reading, span, self._cap(classes))
+        admitted = self.vocabulary.admit(tokens, features, span, self._cap(classes))
         self.tally = with_room(self.tally, size, self.vocabulary.size, classes)
         return admitted
 
-    def prune(self, classes: int) -> int:
-        """Over the cap, keep three quarters of it: the commonest features, then the newest."""
+    def prune(self, classes: int) -> Flags | None:
+        """Over the cap, keep three quarters of it: the commonest features, then the newest.
+
+        Gives a flag for each feature that was there, or None if none was dropped.
+        """
         size, cap = self.vocabulary.size, self._cap(classes)
         if size <= cap:
-            return 0
+            return None
         rank = np.minimum(row_sums(self.counts), 2**32) * size + np.arange(size)
         dropped = size - cap * 3 // 4
-        self._keep(rank >= np.partition(rank, dropped)[dropped])
-        return dropped
+        kept: Flags = rank >= np.partition(rank, dropped)[dropped]
+        self._keep(kept)
+        return kept
 
     def halve(self, round_number: int) -> None:
         """An odd count rounds up for half of the keys, a different half each round."""

@@ -27,37 +27,57 @@ class _Ring(NamedTuple):
 
     keys: Keys
     labels: NDArray[np.uint8]
+    grades: NDArray[np.uint8]
     earlier: Integers
     latest: Integers
 
 
+class Remembered(NamedTuple):
+    """Oldest first. A grade says how the label compared with what was served."""
+
+    keys: Keys
+    labels: NDArray[np.uint8]
+    grades: NDArray[np.uint8]
+
+
+NOTHING_REMEMBERED = Remembered(
+    np.zeros(0, np.uint64), np.zeros(0, np.uint8), np.zeros(0, np.uint8)
+)
+
+
 class RecentLabels:
-    def __init__(self, keys: Keys, labels: NDArray[np.uint8], size: int = REMEMBERED_IDS) -> None:
+    def __init__(self, remembered: Remembered, size: int = REMEMBERED_IDS) -> None:
         self._ring = _Ring(
             np.zeros(size, np.uint64),
+            np.zeros(size, np.uint8),
             np.zeros(size, np.uint8),
             np.zeros(size, np.int64),
             np.zeros(1 << _BUCKET_BITS, np.int64),
         )
         self._entries = 0
+        keys, labels, grades = remembered
         if len(keys):
-            self.exchange(keys.copy(), labels.astype(np.int64))
+            self.exchange(keys.copy(), labels.astype(np.int64), grades.copy())
 
-    def exchange(self, keys: Keys, labels: Integers) -> Integers:
-        """Remember each label, and give the one that the same key had, or NO_CLASS."""
-        old_labels, self._entries = _exchange(self._ring, self._entries, keys, labels)
-        return old_labels
+    def exchange(
+        self, keys: Keys, labels: Integers, grades: NDArray[np.uint8]
+    ) -> tuple[Integers, NDArray[np.uint8]]:
+        """Remember each label, and each grade but 0. Gives those replaced, or NO_CLASS and 0."""
+        old_labels, old_grades, self._entries = _exchange(
+            self._ring, self._entries, keys, labels, grades
+        )
+        return old_labels, old_grades
 
     def holds(self, keys: Keys) -> Flags:
         return _holds(self._ring, self._entries, keys)
 
-    def oldest_first(self) -> tuple[Keys, NDArray[np.uint8]]:
-        """Copies of the keys and labels, as the constructor takes them."""
+    def remembered(self) -> Remembered:
+        """A copy."""
         size = len(self._ring.keys)
         end = self._entries % size + 1
         spans = [slice(end, size), slice(end)] if self._entries >= size else [slice(1, end)]
-        keys = np.concatenate([self._ring.keys[span] for span in spans])
-        return keys, np.concatenate([self._ring.labels[span] for span in spans])
+        columns = self._ring[: len(Remembered._fields)]
+        return Remembered._make(np.concatenate([each[span] for span in spans]) for each in columns)
 
 
 def keys_of(ids: Sequence[str | None], texts: Sequence[str]) -> Keys:
@@ -86,9 +106,11 @@ def _with_text(key: np.uint64, texts: Texts, text: int) -> np.uint64:
 
 
 @kernel
-def _exchange(ring: _Ring, entries: int, keys: Keys, labels: Integers) -> tuple[Integers, int]:
+def _exchange(
+    ring: _Ring, entries: int, keys: Keys, labels: Integers, grades: NDArray[np.uint8]
+) -> tuple[Integers, NDArray[np.uint8], int]:
     size = len(ring.keys)
-    old_labels = np.full(len(keys), NO_CLASS, np.int64)
+    old_labels, old_grades = np.full(len(keys), NO_CLASS, np.int64), np.zeros(len(keys), np.uint8)
     for example, key in enumerate(keys):
         if key == _NO_ID or labels[example] == NO_CLASS:
             continue
@@ -99,9 +121,14 @@ def _exchange(ring: _Ring, entries: int, keys: Keys, labels: Integers) -> tuple[
             entry = entries = entries + 1
             bucket = _bucket(key)
             ring.keys[entry % size], ring.earlier[entry % size] = key, ring.latest[bucket]
-            ring.latest[bucket] = entry
+            ring.latest[bucket], ring.grades[entry % size] = entry, 0
         ring.labels[entry % size] = labels[example]
-    return old_labels, entries
+        if grades[example]:
+            old_grades[example], ring.grades[entry % size] = (
+                ring.grades[entry % size],
+                grades[example],
+            )
+    return old_labels, old_grades, entries
 
 
 @kernel

@@ -5,10 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.kernels.arrays import Flags, Integers, Rows, Singles, aligned_zeros
+from model_store.kernels.arrays import Flags, Integers, Rows, aligned_zeros
 from model_store.kernels.compiler import kernel, step
-from model_store.kernels.simd import LANES, load, padded, smaller, store, total
-from model_store.labels import NO_CLASS
+from model_store.kernels.simd import LANES, load, padded, total
 
 Counts = NDArray[np.int32]
 
@@ -75,38 +74,6 @@ def with_room(tally: Tally, size: int, features: int, classes: int) -> Tally:
     return tally
 
 
-def one_less(tally: Tally, rows: Rows, columns: Integers) -> tuple[Tally, Rows]:
-    """A scratch tally with a copy of each row, less one count in its column, and the new rows."""
-    counts = tally.counts[np.insert(rows, 0, 0)]
-    copies = np.arange(1, len(rows) + 1, dtype=np.uint32)
-    counts[copies, columns] -= counts[copies, columns] > 0
-    sums = tally.examples.copy(), tally.totals.copy(), tally.in_use.copy()
-    return Tally(counts, *sums, tally.min_count), copies
-
-
-@step
-def note_copies(tally: Tally, rows: Rows, copies: Singles) -> float:
-    """Set how often each class can have counted a text with all these features; give the sum."""
-    everywhere = 0.0
-    for block in range(0, tally.counts.shape[1], LANES):
-        fewest = load(tally.counts, rows[0], block)
-        for at in range(1, len(rows)):
-            fewest = smaller(fewest, load(tally.counts, rows[at], block))
-        store(copies, 0, block, fewest)
-        everywhere += total(fewest)
-    return everywhere
-
-
-@step
-def without_copies(tally: Tally, rows: Rows, copies: Singles) -> Tally:
-    """A scratch tally that has these rows, less the copies, from row 1 on."""
-    counts = np.zeros((len(rows) + 1, tally.counts.shape[1]), np.int32)
-    for at in range(len(rows)):
-        for column in range(len(tally.examples)):
-            counts[at + 1, column] = tally.counts[rows[at], column] - np.int32(copies[0, column])
-    return Tally(counts, tally.examples, tally.totals, tally.in_use, tally.min_count)
-
-
 @step
 def count_example(tally: Tally, rows: Rows, label: int) -> None:
     counts, totals, min_count = tally.counts, tally.totals, np.float32(tally.min_count)
@@ -127,21 +94,23 @@ def count_example(tally: Tally, rows: Rows, label: int) -> None:
 
 
 @step
-def take_back(tally: Tally, rows: Rows, label: int) -> None:
+def take_back(tally: Tally, rows: Rows, label: int, copies: int) -> None:
     """Pruning or forgetting may have taken a count already, so none goes below 0."""
-    if label == NO_CLASS:
-        return
-    counts, totals = tally.counts, tally.totals
-    tally.examples[label] = max(tally.examples[label] - 1, 0)
-    for row in rows:
-        if counts[row, label] > 0:
-            seen = row_sum(counts, row, counts.shape[1])
-            counts[row, label] -= 1
-            totals[label] -= seen >= tally.min_count
-            if seen == tally.min_count:
-                tally.in_use[0] -= 1
-                for column in range(len(totals)):
-                    totals[column] -= counts[row, column]
+    counts, totals, min_count = tally.counts, tally.totals, np.float32(tally.min_count)
+    tally.examples[label] = max(tally.examples[label] - copies, 0)
+    column, removed, disused = np.uint64(label), 0, 0
+    for at in range(len(rows)):
+        row = rows[at]
+        seen, taken = row_sum(counts, row, counts.shape[1]), min(counts[row, column], copies)
+        counts[row, column] -= taken
+        removed += taken * int(seen >= min_count)
+        falls_out = (seen >= min_count) & (seen - taken < min_count)
+        disused += int(falls_out)
+        if min_count > 1 and falls_out:
+            for other in range(len(totals)):
+                totals[other] -= counts[row, other]
+    totals[label] -= removed
+    tally.in_use[0] -= disused
 
 
 @step

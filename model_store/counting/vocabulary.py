@@ -9,6 +9,9 @@ from model_store.text.features import are_words, is_word, word_key
 from model_store.text.tokens import Tokens, spell
 from model_store.text.vectoriser import Features
 
+# A small index grows fourfold, as building it anew is the dearest part of admitting features.
+_QUICK_GROWTH = 300_000
+
 
 class Vocabulary:
     """Rows start at 1. Only words keep their spelling; other features are known by key alone."""
@@ -32,15 +35,17 @@ class Vocabulary:
         """Each key's row, the number of words among the keys, and of unknown words."""
         return _look_up(self._index, keys)
 
-    def admit(self, tokens: Tokens, reading: Features, span: range, cap: int) -> tuple[Rows, range]:
+    def admit(
+        self, tokens: Tokens, features: Features, span: range, cap: int
+    ) -> tuple[Rows, range]:
         """Give a row to every feature of the texts in `span`, or until one takes it over `cap`.
 
-        Returns the rows, placed like the reading's keys, and the texts that were admitted.
+        Returns the rows, placed like the features' keys, and the texts that were admitted.
         """
-        self._reserve(reading.bounds[span.stop - 1, -1] - reading.bounds[span.start, 0])
+        self._reserve(features.bounds[span.stop - 1, -1] - features.bounds[span.start, 0])
         known = self.size
         rows, stop, self.size = _admit(
-            self._index, self._keys, known, cap, reading, span.start, span.stop
+            self._index, self._keys, known, cap, features, span.start, span.stop
         )
         if self.size > known:
             new_words = _first_uses(self._index, tokens, span.start, stop, known)
@@ -58,7 +63,9 @@ class Vocabulary:
         if needed > len(self._keys):
             self._keys = np.pad(self._keys, (0, needed * 3 // 2 - len(self._keys)))
         if needed > MAX_LOAD * len(self._index):
-            self._index = build_index(self._keys[: self.size + 1], more)
+            self._index = build_index(
+                self._keys[: self.size + 1], more + min(self.size, _QUICK_GROWTH)
+            )
 
 
 @kernel
@@ -73,10 +80,10 @@ def _look_up(index: Keys, keys: Keys) -> tuple[Rows, int, int]:
 
 @kernel
 def _admit(
-    index: Keys, known: Keys, size: int, cap: int, reading: Features, start: int, stop: int
+    index: Keys, known: Keys, size: int, cap: int, features: Features, start: int, stop: int
 ) -> tuple[Rows, int, int]:
-    keys, bounds = reading.keys, reading.bounds
-    rows, first, last = np.zeros(len(keys), np.uint32), bounds[start, 0], bounds[stop - 1, -1]
+    keys, bounds = features.keys, features.bounds
+    rows, first, last = np.empty(len(keys), np.uint32), bounds[start, 0], bounds[stop - 1, -1]
     for at, row in enumerate(find_all(index, keys[first:last])):
         rows[np.uint64(first + at)] = row
     for text in range(start, stop):

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.evaluation.evaluator import rows_by_group
-from model_store.evaluation.intervals import Interval, mean_interval
+from model_store.intervals import Interval, mean_interval
 from model_store.model import Model
 
 Probabilities = NDArray[np.float64]

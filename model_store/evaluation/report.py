@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.evaluation.intervals import Interval, wilson
+from model_store.intervals import Interval, wilson
 from model_store.metrics import Margins, Scores, ratio
 
 CALIBRATION_BINS = 10

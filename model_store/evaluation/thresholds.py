@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.evaluation.intervals import Interval, wilson
+from model_store.intervals import Interval, wilson
 from model_store.metrics import ratio
 
 # Steps of 0.0001, and finer ones towards 1, where textbook Naive Bayes puts many predictions.

@@ -12,6 +12,9 @@ from typing import Any
 import numba.extending
 from llvmlite import ir
 from numba import types
+from numpy.typing import NDArray
+
+from model_store.kernels.compiler import step
 
 LANES = 8
 Lanes = Any
@@ -37,6 +40,12 @@ _extending.register_model(_LanesType)(
 def padded(count: int) -> int:
     """The least number of whole registers' lanes that holds `count` values."""
     return max(1, -(-count // LANES)) * LANES
+
+
+@step
+def blocks(table: NDArray[Any]) -> range:
+    """The first column of each register's worth of a table's row."""
+    return range(0, table.shape[1], LANES)
 
 
 def _intrinsic(function: Callable[..., Any]) -> Any:

@@ -6,14 +6,15 @@ import numpy as np
 
 from model_store.kernels.compiler import step
 from model_store.prequential.cusum import CUSUM, aim, is_suspicious, weigh
-from model_store.prequential.window import TALLY, Record, compare_macro_f1, count, overwrite
+from model_store.prequential.window import WINDOW, Record, compare_macro_f1, count, overwrite
 
 RECENT_LABELS = 1_000
-STRETCH_LABELS = 5_000
+BLOCK_LABELS = 5_000
 RUNNING_LABELS = 2_500
 MINIMUM_LABELS = 200
 REVIEW_EVERY = 100
-ACCEPT_AFTER = 20_000
+# A lower level is accepted once it has lasted for this many times the reference's labels.
+ACCEPT_AFTER = 4
 
 # Each test looks for the odds of a mistake to be multiplied by this much.
 COLLAPSE_ODDS = 20.0
@@ -30,10 +31,13 @@ CAUSES = {ACCURACY: "accuracy", MACRO_F1: "macro_f1"}
 
 DETECTOR = np.dtype(
     [
-        ("recent", TALLY),
-        ("reference", TALLY),
-        ("stretch", TALLY),  # The run of labels that may become the next reference.
-        ("stretches", "<i8"),
+        ("observed", "<i8"),
+        ("recent_actual", "<i2", RECENT_LABELS),
+        ("recent_predicted", "<i2", RECENT_LABELS),
+        ("recent", WINDOW),
+        ("reference", WINDOW),
+        ("block", WINDOW),  # The run of labels that may become the next reference.
+        ("blocks", "<i8"),
         ("running_size", "<f8"),
         ("running_correct", "<f8"),
         ("collapse", CUSUM),
@@ -49,15 +53,27 @@ DETECTOR = np.dtype(
 
 @step
 def observe(detector: Record, actual: int, predicted: int, version: int) -> None:
-    hit = actual == predicted
+    slot = detector.observed % RECENT_LABELS
+    if detector.observed >= RECENT_LABELS:
+        count(detector.recent, detector.recent_actual[slot], detector.recent_predicted[slot], -1)
+    detector.recent_actual[slot], detector.recent_predicted[slot] = actual, predicted
     count(detector.recent, actual, predicted, 1)
+    detector.observed += 1
+    _test_accuracy(detector, actual, predicted, version)
+    if detector.observed % REVIEW_EVERY == 0:
+        _review(detector, version)
+
+
+@step
+def _test_accuracy(detector: Record, actual: int, predicted: int, version: int) -> None:
+    hit = actual == predicted
     if detector.alarm != QUIET:
         detector.labels_in_alarm += 1
         # A small drop hides in one window's noise, so the test that found it must see it go.
         if is_suspicious(detector.slow):
             weigh(detector.slow, hit, version)
         return
-    count(detector.stretch, actual, predicted, 1)
+    count(detector.block, actual, predicted, 1)
     detector.running_size = detector.running_size * (1 - 1 / RUNNING_LABELS) + 1
     detector.running_correct = detector.running_correct * (1 - 1 / RUNNING_LABELS) + hit
     for test in (detector.collapse, detector.sudden):
@@ -70,13 +86,13 @@ def observe(detector: Record, actual: int, predicted: int, version: int) -> None
 
 
 @step
-def review(detector: Record, version: int) -> None:
+def _review(detector: Record, version: int) -> None:
     """Every REVIEW_EVERY labels: test macro F1, move the baselines, or end an alarm."""
     recent, reference = detector.recent, detector.reference
     if detector.alarm != QUIET:
-        if detector.labels_in_alarm >= ACCEPT_AFTER:
+        if detector.labels_in_alarm >= max(ACCEPT_AFTER * reference.size, RECENT_LABELS):
             overwrite(reference, recent, 1)
-            detector.stretches = 0
+            detector.blocks = 0
         elif not _has_recovered(detector):
             return
         _end_alarm(detector)
@@ -94,24 +110,24 @@ def _move_baselines(detector: Record) -> None:
         running = (detector.running_correct - BENEFIT_OF_DOUBT) / detector.running_size
         aim(detector.collapse, running, COLLAPSE_ODDS)
         aim(detector.sudden, running, SUDDEN_ODDS)
-        if not is_suspicious(detector.slow) and _stretch_deserves_to_be_reference(detector):
-            overwrite(detector.reference, detector.stretch, 1)
-    if detector.stretch.size >= STRETCH_LABELS:
-        overwrite(detector.stretch, detector.stretch, 0)
-        detector.stretches += 1
+        if not is_suspicious(detector.slow) and _block_deserves_to_be_reference(detector):
+            overwrite(detector.reference, detector.block, 1)
+    if detector.block.size >= BLOCK_LABELS:
+        overwrite(detector.block, detector.block, 0)
+        detector.blocks += 1
     aim(detector.slow, _accuracy_floor(detector), SLOW_ODDS)
 
 
 @step
-def _stretch_deserves_to_be_reference(detector: Record) -> bool:
+def _block_deserves_to_be_reference(detector: Record) -> bool:
     """A young reference grows; a full one yields only to a better one, so decay cannot drag it."""
-    stretch, reference = detector.stretch, detector.reference
-    if reference.size < STRETCH_LABELS:
-        return bool(stretch.size > reference.size)
+    block, reference = detector.block, detector.reference
+    if reference.size < BLOCK_LABELS:
+        return bool(block.size > reference.size)
     return (
-        stretch.size >= STRETCH_LABELS
-        and stretch.correct > reference.correct
-        and not _f1_fell(reference, stretch, 0.0, 1.0)
+        block.size >= BLOCK_LABELS
+        and block.correct > reference.correct
+        and not _f1_fell(reference, block, 0.0, 1.0)
     )
 
 
@@ -121,7 +137,7 @@ def _accuracy_floor(detector: Record) -> float:
     size = detector.reference.size + 4
     accuracy: float = (detector.reference.correct + 2) / size
     variance = accuracy * (1 - accuracy) / size
-    luck = math.sqrt(variance * 2 * math.log(detector.stretches + 2))
+    luck = math.sqrt(variance * 2 * math.log(detector.blocks + 2))
     return accuracy - max(luck, SMALLEST_ACCURACY_DROP)
 
 
@@ -147,4 +163,4 @@ def _end_alarm(detector: Record) -> None:
     detector.alarm, detector.labels_in_alarm = QUIET, 0
     detector.collapse.evidence = detector.sudden.evidence = detector.slow.evidence = 0.0
     detector.running_size, detector.running_correct = detector.recent.size, detector.recent.correct
-    overwrite(detector.stretch, detector.stretch, 0)
+    overwrite(detector.block, detector.block, 0)

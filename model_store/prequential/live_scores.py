@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.metrics import Margins
-from model_store.prequential.detector import CAUSES, QUIET
-from model_store.prequential.history import ALARMS_KEPT, CHECKPOINT_STRIDES, HISTORY_POINTS
+from model_store.prequential.detector import CAUSES
+from model_store.prequential.history import ALARMS_KEPT, FINGERPRINT_STRIDES, HISTORY_POINTS
 from model_store.prequential.scoreboard import SLICE_RECENT_LABELS, Scoreboard
+from model_store.prequential.served import ServedScores, served_scores
 from model_store.prequential.window import Record, compare_macro_f1
 
 
@@ -60,10 +61,10 @@ class LiveScores:
         self.classes = list(classes)
         self._scoreboard = scoreboard.copy()
         self._board = self._scoreboard.board
-        self._detector, self._ledger = self._board["detector"], self._board["ledger"]
-        self.drifting = bool(self._detector["alarm"] != QUIET)
-        self.alarm_count = int(self._ledger["alarms"])
-        self.last_label_ms = _known_time(self._ledger["last_label_ms"])
+        self._detector, self._history = self._board["detector"], self._board["history"]
+        self.drifting = scoreboard.drifting
+        self.alarm_count = int(self._history["alarms"])
+        self.last_label_ms = _known_time(self._history["last_label_ms"])
 
     def windows(self) -> dict[str, WindowScores]:
         """Recent and reference F1 average over the same classes: those established in both."""
@@ -72,7 +73,7 @@ class LiveScores:
             recent, reference if reference["size"] else recent
         )
         totals = Margins.of(self._board["confusion"])
-        labels = int(self._board["scored"])
+        labels = self._scoreboard.scored
         return {
             "recent": _window(recent["size"], recent["correct"], recent_f1),
             "reference": _window(reference["size"], reference["correct"], reference_f1),
@@ -86,6 +87,10 @@ class LiveScores:
             "accuracy": _difference(reference.accuracy, recent.accuracy),
             "macro_f1": _difference(reference.macro_f1, recent.macro_f1),
         }
+
+    def served(self) -> dict[str, ServedScores]:
+        """Of the verdicts that the model holds: the random "audit" sample, and "all"."""
+        return served_scores(self._board["served"])
 
     def recent_classes(self) -> dict[str, RecentClassScores]:
         recent = self._detector["recent"]
@@ -103,11 +108,18 @@ class LiveScores:
 
     def recent_confusion(self) -> NDArray[np.int64]:
         confusion = np.zeros((len(self.classes), len(self.classes)), np.int64)
-        np.add.at(confusion, (self._recent("recent_actual"), self._recent("recent_predicted")), 1)
+        np.add.at(
+            confusion,
+            (
+                self._recent(self._detector["recent_actual"]),
+                self._recent(self._detector["recent_predicted"]),
+            ),
+            1,
+        )
         return confusion
 
     def recent_confidence(self) -> float | None:
-        confidence = self._recent("recent_confidence")
+        confidence = self._recent(self._board["recent_confidence"])
         return float(confidence.mean()) if len(confidence) else None
 
     def lifetime_confusion(self) -> tuple[list[str], NDArray[np.int64]]:
@@ -127,33 +139,33 @@ class LiveScores:
 
     def history(self) -> dict[str, list[float]]:
         """Parallel columns, oldest first. A score that was undefined at the time is NaN."""
-        order = _oldest_first(self._ledger["points"], HISTORY_POINTS)
+        order = _oldest_first(self._history["points"], HISTORY_POINTS)
         columns = ("version", "accuracy", "macro_f1", "reference")
-        return {name: self._ledger[f"point_{name}"][order].tolist() for name in columns}
+        return {name: self._history[f"point_{name}"][order].tolist() for name in columns}
 
     def alarms(self) -> list[Alarm]:
-        ledger = self._ledger
+        history = self._history
         return [
             Alarm(
-                cause=CAUSES[ledger["alarm_cause"][entry]],
-                onset=int(ledger["alarm_onset"][entry]),
-                raised=int(ledger["alarm_raised"][entry]),
-                until=int(ledger["alarm_until"][entry]),
-                raised_ms=_known_time(ledger["alarm_raised_ms"][entry]),
+                cause=CAUSES[history["alarm_cause"][entry]],
+                onset=int(history["alarm_onset"][entry]),
+                raised=int(history["alarm_raised"][entry]),
+                until=int(history["alarm_until"][entry]),
+                raised_ms=_known_time(history["alarm_raised_ms"][entry]),
             )
             for entry in _oldest_first(self.alarm_count, ALARMS_KEPT)
         ]
 
-    def checkpoints(self) -> dict[int, Fingerprint]:
-        labels = int(self._ledger["labels"])
-        fingerprints = self._ledger["checkpoints"].tolist()
+    def fingerprints(self) -> dict[int, Fingerprint]:
+        labels = int(self._history["labels"])
+        fingerprints = self._history["fingerprints"].tolist()
         return {
             stride: Fingerprint(labels - labels % stride, fingerprint)
-            for stride, fingerprint in zip(CHECKPOINT_STRIDES, fingerprints, strict=True)
+            for stride, fingerprint in zip(FINGERPRINT_STRIDES, fingerprints, strict=True)
         }
 
-    def _recent(self, ring: str) -> Record:
-        return self._board[ring][: self._detector["recent"]["size"]]
+    def _recent(self, ring: Record) -> Record:
+        return ring[: self._detector["recent"]["size"]]
 
 
 def _window(labels: int, correct: int, macro_f1: float) -> WindowScores:

@@ -1,107 +1,69 @@
 """The scores of each example before it was learned. Part of the fold, so equal on every worker."""
 
-import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from model_store.kernels.arrays import Doubles, Integers
 from model_store.kernels.compiler import kernel, step
 from model_store.limits import MAX_CLASSES
 from model_store.prequential.capped_names import CappedNames
 from model_store.prequential.detector import (
+    CAUSES,
     DETECTOR,
     QUIET,
     RECENT_LABELS,
     REVIEW_EVERY,
     observe,
-    review,
 )
-from model_store.prequential.history import LEDGER, note_alarm, note_label, note_scores
-from model_store.prequential.window import Record, count
+from model_store.prequential.history import (
+    HISTORY,
+    extend_alarm,
+    note_alarm,
+    note_label,
+    note_scores,
+)
+from model_store.prequential.latest_labels import LatestLabels
+from model_store.prequential.record_state import fields_of, fill
+from model_store.prequential.served import GRADES
+from model_store.prequential.window import Record
 
 MAX_SLICES = 50
 SLICE_RECENT_LABELS = 200
+
+# What a prediction was a test of: a new text, a copy of a counted one, or a model of one class.
+NEW, COPY, UNCONTESTED = range(3)
+# With more copies than this among the recent labels, the new texts are too few to judge by.
+_MOSTLY_COPIES = 0.9 * RECENT_LABELS
+# Room for a full set of mistaken classes and a full set of the right ones after a restore.
+_LIFETIME_CLASSES = 2 * MAX_CLASSES
+_NOTHING = np.empty(0, np.int64)
 
 # One record, because each argument of a kernel costs more than scoring a label does.
 BOARD = np.dtype(
     [
         ("detector", DETECTOR),
-        ("ledger", LEDGER),
-        ("scored", "<i8"),
+        ("detector_of_new", DETECTOR),
+        ("alarm", "<i8"),
+        ("history", HISTORY),
         ("confusion", "<i8", (MAX_CLASSES, MAX_CLASSES)),
-        ("recent_actual", "<i2", RECENT_LABELS),
-        ("recent_predicted", "<i2", RECENT_LABELS),
         ("recent_confidence", "<f4", RECENT_LABELS),
+        ("recent_surprise", "<f4", RECENT_LABELS),
+        ("recent_is_copy", "u1", RECENT_LABELS),
+        ("recent_copies", "<i8"),
         ("slice_scored", "<i8", MAX_SLICES + 1),
         ("slice_correct", "<i8", MAX_SLICES + 1),
         ("slice_recent_hits", "u1", (MAX_SLICES + 1, SLICE_RECENT_LABELS)),
+        ("served", "<i8", GRADES),
     ],
     align=True,
 )
 
 
-@kernel
-def fold_scores(
-    boards: NDArray[np.void],
-    actual: NDArray[np.integer],
-    predicted: NDArray[np.integer],
-    confidence: NDArray[np.floating],
-    versions: NDArray[np.integer],
-    slices: NDArray[np.intp],
-    times_ms: NDArray[np.int64],
-) -> None:
-    """Fold labels into boards[0], one by one. `slices` and `times_ms` may be empty."""
-    board: Record = boards[0]
-    detector, ledger = board.detector, board.ledger
-    for row in range(len(actual)):
-        label, guess, version = int(actual[row]), int(predicted[row]), int(versions[row])
-        if len(times_ms):
-            ledger.last_label_ms = times_ms[row]
-        note_label(ledger, label, guess, version)
-        if guess < 0:
-            continue
-        _slide_recent_window(board, label, guess, confidence[row])
-        if len(slices):
-            _score_slice(board, slices[row], label == guess)
-
-        earlier_alarm = detector.alarm
-        observe(detector, label, guess, version)
-        if board.scored % REVIEW_EVERY == 0:
-            review(detector, version)
-            note_scores(ledger, detector, version)
-        if detector.alarm != QUIET:
-            note_alarm(ledger, detector, earlier_alarm, version)
-
-
-@step
-def _slide_recent_window(board: Record, actual: int, predicted: int, confidence: float) -> None:
-    slot = board.scored % RECENT_LABELS
-    if board.scored >= RECENT_LABELS:
-        count(board.detector.recent, board.recent_actual[slot], board.recent_predicted[slot], -1)
-    board.recent_actual[slot] = actual
-    board.recent_predicted[slot] = predicted
-    board.recent_confidence[slot] = confidence
-    board.confusion[actual, predicted] += 1
-    board.scored += 1
-
-
-@step
-def _score_slice(board: Record, number: int, hit: bool) -> None:
-    board.slice_recent_hits[number, board.slice_scored[number] % SLICE_RECENT_LABELS] = hit
-    board.slice_scored[number] += 1
-    board.slice_correct[number] += hit
-
-
-_NO_SLICES = np.empty(0, np.intp)
-_NO_TIMES = np.empty(0, np.int64)
-# Room for a full set of mistaken classes and a full set of the right ones after a restore.
-_LIFETIME_CLASSES = 2 * MAX_CLASSES
-
-
 class Scoreboard:
-    """Windows, totals and the drift detector. `model_store.prequential.live_scores` reads them."""
+    """Windows, totals and the drift alarm. `LiveScores` reads them."""
 
     def __init__(self) -> None:
         self._boards = np.zeros(1, BOARD)
@@ -113,29 +75,56 @@ class Scoreboard:
     def board(self) -> Record:
         return self._boards[0]
 
+    @property
+    def drifting(self) -> bool:
+        return bool(self.board["alarm"] != QUIET)
+
+    @property
+    def scored(self) -> int:
+        return int(self.board["detector"]["observed"])
+
     def record(
         self,
-        actual: NDArray[np.integer],
-        predicted: NDArray[np.integer],
-        confidence: NDArray[np.floating],
-        versions: NDArray[np.integer],
+        actual: Integers,
+        predicted: Integers,
+        confidence: Doubles,
+        versions: Integers,
         groups: Sequence[str | None] | None = None,
-        times: Sequence[int] | NDArray[np.int64] | None = None,
+        times: Sequence[int] | None = None,
+        surprise: Doubles | None = None,
+        novelty: Integers = _NOTHING,
     ) -> None:
-        """Score learned examples. One that met an empty model (predicted -1) gets no score."""
-        slices = _NO_SLICES if groups is None else self.slices.numbers(groups)
-        times_ms = _NO_TIMES if times is None else np.asarray(times, np.int64)
-        fold_scores(self._boards, actual, predicted, confidence, versions, slices, times_ms)
+        """Note learned examples. One that is predicted as -1 gets no score."""
+        slices = _NOTHING if groups is None else self.slices.numbers(groups)
+        times_ms = _NOTHING if times is None else np.asarray(times, np.int64)
+        surprise = np.zeros(len(actual)) if surprise is None else surprise
+        columns = actual, predicted, confidence, surprise, versions, novelty, slices, times_ms
+        _fold_scores(self._boards, *columns)
+
+    def regrade(self, grades: NDArray[np.uint8], replaced: NDArray[np.uint8]) -> None:
+        """Count verdicts on what was served, in place of earlier ones for the same examples."""
+        change = np.bincount(grades, minlength=GRADES) - np.bincount(replaced, minlength=GRADES)
+        self.board["served"][1:] += change[1:]
+
+    def latest(self, labels: int) -> LatestLabels:
+        """At most as many as the recent window holds."""
+        board, detector = self.board, self.board["detector"]
+        slots = np.arange(max(self.scored - labels, 0), self.scored) % RECENT_LABELS
+        actual = detector["recent_actual"][slots]
+        is_wrong = actual != detector["recent_predicted"][slots]
+        return LatestLabels(
+            actual, is_wrong, board["recent_surprise"][slots], detector["reference"]
+        )
 
     def succeed(self, previous: "Scoreboard", previous_classes: Sequence[str]) -> None:
         """Take over on a restore: totals and history go on; windows and detector start afresh."""
         inherited = previous.lifetime_confusion(previous_classes)
         self._inherited_classes, self._inherited_confusion = inherited
-        self._boards = np.zeros(1, BOARD)
-        self._boards["ledger"] = previous._boards["ledger"]
+        served, self._boards = self._boards["served"], np.zeros(1, BOARD)
+        self._boards["history"], self._boards["served"] = previous._boards["history"], served
         self.slices = CappedNames(MAX_SLICES)
 
-    def lifetime_confusion(self, classes: Sequence[str]) -> tuple[list[str], NDArray[np.int64]]:
+    def lifetime_confusion(self, classes: Sequence[str]) -> tuple[list[str], Integers]:
         """Class names and confusion counts across restores. Names keep their places for good."""
         names = list(dict.fromkeys([*self._inherited_classes, *classes]))
         place = {name: index for index, name in enumerate(names)}
@@ -156,23 +145,82 @@ class Scoreboard:
 
     def state(self) -> dict[str, Any]:
         return {
-            "board": zlib.compress(self._boards.tobytes(), 1),
+            "board": fields_of(self._boards),
             "slices": list(self.slices.names),
             "inherited_classes": list(self._inherited_classes),
-            "inherited_confusion": self._inherited_confusion.tolist(),
+            "inherited_confusion": self._inherited_confusion,
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        """Raises ValueError, KeyError or TypeError on anything that `state()` did not give."""
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """Raises ValueError, LookupError or TypeError on what `state()` cannot have given."""
         scoreboard = cls()
-        try:
-            board = zlib.decompressobj().decompress(state["board"], BOARD.itemsize + 1)
-        except zlib.error as error:
-            raise ValueError(f"unreadable scoreboard: {error}") from error
-        scoreboard._boards = np.frombuffer(bytearray(board), BOARD).reshape(1)
+        fill(scoreboard._boards, state["board"])
         scoreboard.slices = CappedNames(MAX_SLICES, state["slices"])
         names = scoreboard._inherited_classes = list(state["inherited_classes"])
         confusion = np.array(state["inherited_confusion"], np.int64)
         scoreboard._inherited_confusion = confusion.reshape(len(names), len(names))
+        # The kernel takes these as indexes, unchecked.
+        for detector in (scoreboard.board["detector"], scoreboard.board["detector_of_new"]):
+            columns = np.concatenate([detector["recent_actual"], detector["recent_predicted"]])
+            is_known = detector["alarm"] in (QUIET, *CAUSES)
+            if not (is_known and columns.min() >= 0 and columns.max() < MAX_CLASSES):
+                raise ValueError("scoreboard")
         return scoreboard
+
+
+@kernel
+def _fold_scores(
+    boards: NDArray[np.void],
+    actual: Integers,
+    predicted: Integers,
+    confidence: Doubles,
+    surprise: Doubles,
+    versions: Integers,
+    novelty: Integers,
+    slices: Integers,
+    times_ms: Integers,
+) -> None:
+    """Fold labels into boards[0], one by one. The last three may be empty."""
+    board: Record = boards[0]
+    for row in range(len(actual)):
+        label, guess, version = actual[row], predicted[row], versions[row]
+        if len(times_ms):
+            board.history.last_label_ms = times_ms[row]
+        note_label(board.history, label, guess, version)
+        if guess < 0:
+            continue
+        kind, slot = novelty[row] if len(novelty) else NEW, board.detector.observed % RECENT_LABELS
+        board.recent_confidence[slot], board.recent_surprise[slot] = confidence[row], surprise[row]
+        board.recent_copies += np.int64(kind == COPY) - np.int64(board.recent_is_copy[slot])
+        board.recent_is_copy[slot] = kind == COPY
+        board.confusion[label, guess] += 1
+        if len(slices):
+            _score_slice(board, slices[row], label == guess)
+
+        for watcher in range(1 + (kind == NEW)):
+            observe(board.detector_of_new if watcher else board.detector, label, guess, version)
+        if board.detector.observed % REVIEW_EVERY == 0:
+            note_scores(board.history, board.detector, version)
+        _update_alarm(board, version)
+
+
+@step
+def _update_alarm(board: Record, version: int) -> None:
+    """How easy copies are says little about the model, so new texts must show the drop too."""
+    of_all, of_new = board.detector, board.detector_of_new
+    is_confirmed = of_new.alarm != QUIET or board.recent_copies > _MOSTLY_COPIES
+    alarm = of_all.alarm if is_confirmed else QUIET
+    if alarm != QUIET:
+        if board.alarm == QUIET:
+            onset = max(of_all.alarm_onset, of_new.alarm_onset * (of_new.alarm != QUIET))
+            note_alarm(board.history, alarm, onset, version)
+        extend_alarm(board.history, version)
+    board.alarm = alarm
+
+
+@step
+def _score_slice(board: Record, number: int, hit: bool) -> None:
+    board.slice_recent_hits[number, board.slice_scored[number] % SLICE_RECENT_LABELS] = hit
+    board.slice_scored[number] += 1
+    board.slice_correct[number] += hit

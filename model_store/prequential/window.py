@@ -10,7 +10,7 @@ from model_store.limits import MAX_CLASSES
 Record: TypeAlias = Any
 """One element of a structured array. Kernels read and write its fields in place, by name."""
 
-TALLY = np.dtype(
+WINDOW = np.dtype(
     [
         ("size", "<i8"),
         ("correct", "<i8"),
@@ -24,32 +24,32 @@ HANDFUL = 10
 
 
 @step
-def count(tally: Record, actual: int, predicted: int, sign: int) -> None:
+def count(window: Record, actual: int, predicted: int, sign: int) -> None:
     """Add one scored label (sign 1) or take it out again (sign -1)."""
     hit = sign * (actual == predicted)
-    tally.size += sign
-    tally.correct += hit
-    tally.hits[actual] += hit
-    tally.actual[actual] += sign
-    tally.predicted[predicted] += sign
+    window.size += sign
+    window.correct += hit
+    window.hits[actual] += hit
+    window.actual[actual] += sign
+    window.predicted[predicted] += sign
 
 
 @step
-def overwrite(tally: Record, source: Record, times: int) -> None:
-    """tally = times * source: a copy with 1, empty with 0."""
-    tally.size = times * source.size
-    tally.correct = times * source.correct
+def overwrite(window: Record, source: Record, times: int) -> None:
+    """window = times * source: a copy with 1, empty with 0."""
+    window.size = times * source.size
+    window.correct = times * source.correct
     for column in range(MAX_CLASSES):
-        tally.hits[column] = times * source.hits[column]
-        tally.actual[column] = times * source.actual[column]
-        tally.predicted[column] = times * source.predicted[column]
+        window.hits[column] = times * source.hits[column]
+        window.actual[column] = times * source.actual[column]
+        window.predicted[column] = times * source.predicted[column]
 
 
 @step
-def is_established(tally: Record, column: int) -> bool:
-    """Whether a class has more than a handful of labels, or 5% of a tally that is still small."""
-    labels: int = tally.actual[column]
-    return labels >= HANDFUL or (labels > 0 and 20 * labels >= int(tally.size))
+def is_established(window: Record, column: int) -> bool:
+    """Whether a class has more than a handful of labels, or 5% of a window that is still small."""
+    labels: int = window.actual[column]
+    return labels >= HANDFUL or (labels > 0 and 20 * labels >= int(window.size))
 
 
 @kernel
@@ -58,7 +58,7 @@ def compare_macro_f1(first: Record, second: Record) -> tuple[float, float, float
 
     A class's F = 2·hits / m, with m = actual + predicted, has variance F(1 - F)(2 - F) / m. A
     mistake counts against two classes, which at most doubles the variance of the sum.
-    All three are NaN when the tallies share no class.
+    All three are NaN when the windows share no class.
     """
     classes, first_sum, second_sum, variance = 0, 0.0, 0.0, 0.0
     for column in range(MAX_CLASSES):

@@ -5,39 +5,44 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from model_store.counting.tally import Tally
-from model_store.kernels.arrays import Doubles, Integers, Rows, Singles
+from model_store.kernels.arrays import Doubles, Integers, Rows
 from model_store.kernels.compiler import kernel, step
 from model_store.labels import NO_CLASS
+from model_store.prequential.scoreboard import NEW, UNCONTESTED
 from model_store.text.vectoriser import Features
 
 # The score of a class with no examples: finite, yet a probability of exactly 0.
 IMPOSSIBLE = -1e9
+# So that a few wild labels do not pass for many surprising ones.
+_LEAST_CHANCE = 0.002
 
 
 class Lesson(NamedTuple):
-    """For each text of a reading: its labels, and room for what the model said before it knew."""
+    """For each text: its labels, and room for what the model said before it knew."""
 
     labels: Integers
     old_labels: Integers
     predicted: Integers
     confidence: Doubles
+    surprise: Doubles
+    """−log P(label)."""
+    novelty: Integers
 
     @classmethod
     def of(cls, labels: Integers, old_labels: Integers) -> "Lesson":
-        return cls(labels, old_labels, np.full(len(labels), NO_CLASS), np.zeros(len(labels)))
+        size = len(labels)
+        blanks = np.full(size, NO_CLASS), np.zeros(size), np.zeros(size), np.full(size, NEW)
+        return cls(labels, old_labels, *blanks)
 
 
 class Scorer(Protocol):
-    def scores(self, tally: Tally, reading: Features, rows: Rows) -> Doubles:
+    def scores(self, tally: Tally, features: Features, rows: Rows) -> Doubles:
         """Log probabilities, up to a constant for each text. Changes nothing."""
 
     def learn(
-        self, tally: Tally, reading: Features, rows: Rows, lesson: Lesson, span: range
+        self, tally: Tally, features: Features, rows: Rows, lesson: Lesson, span: range
     ) -> None:
         """Score each text in `span` exactly as `scores` would, and then count it."""
-
-    def state(self) -> Singles:
-        """A copy of what has been learned besides the counts."""
 
 
 @step
@@ -67,10 +72,17 @@ def decide(scores: Doubles) -> Integers:
 
 @step
 def note_prediction(lesson: Lesson, text: int, scores: Doubles) -> None:
-    """Leaves probabilities in `scores`. With nothing learned, the lesson's blanks stay."""
-    knows_a_class = False
+    """With nothing learned, the lesson's blanks stay."""
+    possible = 0
     for score in scores:
-        knows_a_class |= score > IMPOSSIBLE
-    best = softmax(scores)
-    if knows_a_class:
+        possible += score > IMPOSSIBLE
+    if possible:
+        best = softmax(scores)
         lesson.predicted[text], lesson.confidence[text] = best, scores[best]
+        lesson.surprise[text] = surprise_at(scores[lesson.labels[text]])
+        lesson.novelty[text] = UNCONTESTED if possible == 1 else NEW
+
+
+@step
+def surprise_at(chance: float) -> float:
+    return -float(np.log(max(chance, _LEAST_CHANCE)))

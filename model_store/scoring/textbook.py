@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.counting.tally import Counts, Tally, count_example, row_sum, row_sums, take_back
-from model_store.kernels.arrays import Doubles, Integers, Rows, Singles
+from model_store.kernels.arrays import Doubles, Integers, Rows
 from model_store.kernels.compiler import kernel, step
 from model_store.kernels.simd import LANES, load_doubles, store
+from model_store.labels import NO_CLASS
 from model_store.scoring.scorer import IMPOSSIBLE, Lesson, note_prediction
 from model_store.settings import Settings
 from model_store.text.vectoriser import Features
@@ -26,17 +27,13 @@ class TextbookScorer:
     def __init__(self, alpha: float) -> None:
         self._alpha = float(alpha)
 
-    def scores(self, tally: Tally, reading: Features, rows: Rows) -> Doubles:
-        return _scores(tally, self._alpha, reading.bounds, rows)
+    def scores(self, tally: Tally, features: Features, rows: Rows) -> Doubles:
+        return _scores(tally, self._alpha, features.bounds, rows)
 
     def learn(
-        self, tally: Tally, reading: Features, rows: Rows, lesson: Lesson, span: range
+        self, tally: Tally, features: Features, rows: Rows, lesson: Lesson, span: range
     ) -> None:
-        _learn(tally, self._alpha, reading.bounds, rows, lesson, span.start, span.stop)
-
-    def state(self) -> Singles:
-        """The counts are all there is."""
-        return np.zeros(0, np.float32)
+        _learn(tally, self._alpha, features.bounds, rows, lesson, span.start, span.stop)
 
 
 def log_prior(examples: Integers) -> Doubles:
@@ -75,12 +72,14 @@ def _learn(
 ) -> None:
     scores, work = np.empty(len(tally.examples)), _workspace(tally, rows)
     for text in range(start, stop):
-        features = rows[bounds[text, 0] : bounds[text, -1]]
-        take_back(tally, features, lesson.old_labels[text])
-        _prepare(tally, alpha, work.by_class)
-        _score(tally, alpha, features, work, scores)
-        note_prediction(lesson, text, scores)
-        count_example(tally, features, lesson.labels[text])
+        own_rows = rows[bounds[text, 0] : bounds[text, -1]]
+        if lesson.old_labels[text] == NO_CLASS:
+            _prepare(tally, alpha, work.by_class)
+            _score(tally, alpha, own_rows, work, scores)
+            note_prediction(lesson, text, scores)
+        else:
+            take_back(tally, own_rows, lesson.old_labels[text], 1)
+        count_example(tally, own_rows, lesson.labels[text])
 
 
 @step

@@ -21,11 +21,12 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.counting.tally import Counts, Tally
-from model_store.kernels.arrays import Rows, Singles
+from model_store.kernels.arrays import Integers, Rows, Singles
 from model_store.kernels.compiler import step
 from model_store.kernels.simd import (
     LANES,
     Lanes,
+    blocks,
     larger,
     load,
     prefetch,
@@ -36,7 +37,6 @@ from model_store.kernels.simd import (
     totals,
 )
 from model_store.text.features import FAMILIES, WORDS
-from model_store.text.vectoriser import Features
 
 RATIO, DECISIVE, PROVEN, RARE, STRONGEST, WEAKEST = range(6)
 VOTES_A_FAMILY = 6
@@ -48,13 +48,14 @@ _SEEN, _CHI_SQUARED, _SMOOTHED, _LEAN, _DECISIVE, _PROVEN, _RARE = range(7)
 _SHARE_FLOOR = 0.03
 _SMOOTHING_FOR_THREE_CLASSES = 12
 _LOOK_AHEAD = 64
+_OWN_FEATURES = 3
 
 
 class Ballot(NamedTuple):
     """Working space, used again for each text."""
 
     votes: Singles
-    """A row for each vote of each family, a column for each class."""
+    """A column for each class. A row for each family's votes, then for the layer's other inputs."""
     shares: Singles
     rows: Rows
     weights: Singles
@@ -64,12 +65,12 @@ class Ballot(NamedTuple):
 
 
 @step
-def blank_ballot(tally: Tally, reading: Features) -> Ballot:
+def blank_ballot(tally: Tally, bounds: Integers, inputs: int) -> Ballot:
     longest = LANES
-    for text in range(len(reading.bounds)):
-        longest = max(longest, reading.bounds[text, -1] - reading.bounds[text, 0] + LANES)
+    for text in range(len(bounds)):
+        longest = max(longest, bounds[text, -1] - bounds[text, 0] + LANES)
     width = tally.counts.shape[1]
-    votes, shares = np.empty((VOTES, width), np.float32), np.empty((2, width), np.float32)
+    votes, shares = np.zeros((inputs, width), np.float32), np.empty((2, width), np.float32)
     weights, terms = np.empty((7, longest), np.float32), np.zeros((longest, LANES), np.float32)
     return Ballot(votes, shares, np.empty(longest, np.uint32), weights, terms)
 
@@ -91,10 +92,10 @@ def note_shares(tally: Tally, alpha: float, ballot: Ballot) -> float:
 
 @step
 def cast(
-    tally: Tally, smoothing: float, reading: Features, rows: Rows, text: int, ballot: Ballot
+    tally: Tally, smoothing: float, bounds: Integers, rows: Rows, text: int, ballot: Ballot
 ) -> int:
     """Fill in `ballot.votes`, and give the number of known words."""
-    width, bounds = tally.counts.shape[1], reading.bounds
+    width = tally.counts.shape[1]
     start, stop = bounds[text, 0], bounds[text, FAMILIES]
     if width == LANES:  # As a constant, it lets the compiler drop the inner loops.
         _measure(tally, LANES, rows, start, stop, ballot)
@@ -104,10 +105,32 @@ def cast(
     known_words = 0
     for family in range(FAMILIES):
         first, last = bounds[text, family] - start, bounds[text, family + 1] - start
-        for block in range(0, width, LANES):
+        for block in blocks(tally.counts):
             known = _add_up(tally, ballot, first, last, family * VOTES_A_FAMILY, block)
             known_words = known if family == WORDS else known_words
     return known_words
+
+
+@step
+def copies_counted(ballot: Ballot, bounds: Integers, text: int) -> int:
+    """How many copies the counts seem to hold of the text that was just cast, such as retweets.
+
+    The features that are a text's own have been seen once for each copy. So this is the lowest
+    count that several features share, if hardly any is rarer: a retweet adds a pair or two.
+    """
+    size, passed, rarer = bounds[text, FAMILIES] - bounds[text, 0], -1.0, 0
+    while rarer < min(_OWN_FEATURES, size):
+        lowest, ties = np.inf, 0
+        for place in range(size):
+            seen = ballot.weights[_SEEN, place]
+            if passed < seen <= lowest:
+                lowest, ties = seen, 1 + ties * (seen == lowest)
+                if ties == _OWN_FEATURES and lowest == passed + 1:
+                    break
+        if ties >= _OWN_FEATURES:
+            return int(lowest)
+        passed, rarer = lowest, rarer + ties
+    return 0
 
 
 @step

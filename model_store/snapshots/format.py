@@ -8,21 +8,34 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from model_store.counting.recent_labels import REMEMBERED_IDS
+from model_store.counting.recent_labels import REMEMBERED_IDS, Remembered
 from model_store.errors import TallybirdError
 from model_store.kernels.arrays import Doubles
-from model_store.labels import is_label, label_key
+from model_store.labels import is_label
 from model_store.limits import MAX_CLASSES
 from model_store.model import Model
 from model_store.prequential.scoreboard import Scoreboard
+from model_store.prequential.served import GRADES
 from model_store.scoring.textbook import log_likelihood, log_prior, smoothed_totals
 from model_store.settings import Settings
-from model_store.snapshots.packing import LazyArray, is_intact, pack, take_array, unpack
+from model_store.snapshots.migration import from_format_1
+from model_store.snapshots.packing import Arrays, LazyArray, is_intact, pack, unpack, with_arrays
 from model_store.state import Progress, State
 from model_store.text.features import are_words
 
 FORMAT = "tallybird-snapshot"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+# Rises whenever the same examples would give another model, though the format stays.
+FOLD_VERSION = 2
+_TABLES = {
+    "examples": np.int64,
+    "counts": np.int32,
+    "keys": np.uint64,
+    "words": np.uint8,
+    "recent_keys": np.uint64,
+    "recent_labels": np.uint8,
+    "recent_grades": np.uint8,
+}
 
 
 class DamagedSnapshotError(TallybirdError):
@@ -70,6 +83,7 @@ def pieces(capture: Capture) -> Iterator[bytes]:
         {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
+            "fold_version": FOLD_VERSION,
             "settings": settings.as_dict(),
             "origin": capture.origin,
             "progress": asdict(state.progress),
@@ -81,10 +95,11 @@ def pieces(capture: Capture) -> Iterator[bytes]:
             "log_prior": log_prior(state.examples),
             "log_likelihood": likelihood,
             "lexicon": dict(capture.lexicon),
-            "combiner": state.combiner,
-            "recent_keys": state.recent_keys,
-            "recent_labels": state.recent_labels,
-            "scoreboard": state.scoreboard.state(),
+            "layer": Arrays(state.layer),
+            "recent_keys": state.recent.keys,
+            "recent_labels": state.recent.labels,
+            "recent_grades": state.recent.grades,
+            "scoreboard": Arrays(state.scoreboard.state()),
         }
     )
 
@@ -97,14 +112,14 @@ def decode(data: bytes) -> Snapshot:
         document = unpack(data, skipped={"log_prior", "log_likelihood"})
         del data  # At the vocabulary cap it is hundreds of megabytes.
         _require(document["format"] == FORMAT, "not a snapshot")
-        if (version := document["format_version"]) <= FORMAT_VERSION:
-            return _snapshot(document)
+        version = document["format_version"]
+        if version <= FORMAT_VERSION and document.get("fold_version", 1) <= FOLD_VERSION:
+            for name in document.keys() & {*_TABLES, "layer", "combiner", "scoreboard"}:
+                document[name] = with_arrays(document[name])
+            return _snapshot(from_format_1(document) if version == 1 else document)
     except _MALFORMED as error:
         raise DamagedSnapshotError(f"its contents make no sense ({error!r:.200})") from error
-    raise TallybirdError(
-        f"The snapshot has format {version}, but this Tallybird reads only up to "
-        f"{FORMAT_VERSION}; upgrade Tallybird."
-    )
+    raise TallybirdError(f"The snapshot, of format {version}, is from a later Tallybird; upgrade.")
 
 
 _MALFORMED = (
@@ -119,15 +134,16 @@ _MALFORMED = (
 
 
 def _snapshot(document: dict[str, Any]) -> Snapshot:
+    for name, dtype in _TABLES.items():
+        _require(document[name].dtype == dtype, name)
     state = State(
         classes=document["classes"],
-        examples=take_array(document, "examples", np.int64),
-        counts=take_array(document, "counts", np.int32),
-        keys=take_array(document, "keys", np.uint64),
-        spellings=take_array(document, "words", np.uint8).tobytes(),
-        recent_keys=take_array(document, "recent_keys", np.uint64),
-        recent_labels=take_array(document, "recent_labels", np.uint8),
-        combiner=take_array(document, "combiner", np.float32),
+        examples=document["examples"],
+        counts=document["counts"],
+        keys=document["keys"],
+        spellings=document.pop("words").tobytes(),
+        recent=Remembered._make(document[f"recent_{name}"] for name in Remembered._fields),
+        layer=document["layer"],
         progress=Progress(**document["progress"]),
         scoreboard=Scoreboard.from_state(document["scoreboard"]),
     )
@@ -135,26 +151,29 @@ def _snapshot(document: dict[str, Any]) -> Snapshot:
     lexicon = {word: float(weight) for word, weight in document["lexicon"].items()}
     _require(bool(np.isfinite(list(lexicon.values())).all()), "lexicon")
     _require(isinstance(document["origin"], dict | None), "origin")
-    model = Model(Settings.from_preset(**document["settings"]), lexicon, state)
-    return Snapshot(model, document["origin"])
+    settings = Settings.from_preset(**document["settings"])
+    # What counts as one class may have widened since.
+    model = Model(settings, lexicon, state.renamed(state.classes, settings.classes))
+    return Snapshot(model, document["origin"], document["fold_version"] == FOLD_VERSION)
 
 
 def _check(state: State) -> None:
     """Kernels do not check their bounds, so nothing that they rely on is taken on trust."""
-    classes, recent = len(state.classes), len(state.recent_keys)
+    classes, recent = len(state.classes), len(state.recent.keys)
     _require(isinstance(state.classes, list) and all(map(is_label, state.classes)), "classes")
-    _require(len(set(map(label_key, state.classes))) == classes <= MAX_CLASSES, "classes")
+    _require(classes <= MAX_CLASSES, "classes")
     _require(state.examples.shape == (classes,) and state.examples.min(initial=0) >= 0, "examples")
     _require(state.keys.ndim == 1 and bool(state.keys.all()), "keys")
     _require(state.counts.shape == (len(state.keys), classes), "counts")
     _require(state.counts.min(initial=0) >= 0, "counts")
     _require(state.spellings.decode().count("\n") == are_words(state.keys).sum(), "words")
-    _require(state.recent_keys.shape == state.recent_labels.shape == (recent,), "recent ids")
-    _require(recent <= REMEMBERED_IDS and bool((state.recent_labels < classes).all()), "recent ids")
-    _require(state.combiner is not None and bool((abs(state.combiner) < 1e5).all()), "combiner")
+    _require(all(column.shape == (recent,) for column in state.recent), "recent ids")
+    _require(recent <= REMEMBERED_IDS and bool((state.recent.labels < classes).all()), "recent ids")
+    _require(bool((state.recent.grades < GRADES).all()), "recent ids")
     progress = asdict(state.progress).values()
     _require(all(isinstance(count, int) and 0 <= count < 2**62 for count in progress), "progress")
-    _require((state.progress.applied > 0) == state.examples.any(), "progress")
+    _require(state.progress.applied > 0 or not state.examples.any(), "progress")
+    _require(state.progress.applied == 0 or classes > 0, "progress")
 
 
 def _require(holds: bool, part: str) -> None:

@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 _CHUNK_VALUES = 1 << 16
 _CHECKSUM_BYTES = 4
+_DTYPES = ("|u1", "<i2", "<i4", "<u4", "<i8", "<u8", "<f4", "<f8")
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,13 @@ class LazyArray:
     dtype: DTypeLike
     shape: tuple[int, ...]
     rows: Callable[[slice], NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """A map that may hold arrays, at any depth."""
+
+    entries: Mapping[str, Any]
 
 
 def pack(document: Mapping[str, Any]) -> Iterator[bytes]:
@@ -38,13 +46,22 @@ def _pieces(document: Mapping[str, Any]) -> Iterator[bytes]:
     yield packer.pack_map_header(len(document) + 1)
     for name, value in document.items():
         yield packer.pack(name)
-        if isinstance(value, np.ndarray):
-            yield from _array_pieces(packer, LazyArray(value.dtype, value.shape, value.__getitem__))
-        elif isinstance(value, LazyArray):
-            yield from _array_pieces(packer, value)
-        else:
-            yield packer.pack(value)
+        yield from _value_pieces(packer, value)
     yield packer.pack("checksum") + packer.pack(bytes(_CHECKSUM_BYTES))[:-_CHECKSUM_BYTES]
+
+
+def _value_pieces(packer: Any, value: Any) -> Iterator[bytes]:
+    if isinstance(value, np.ndarray):
+        yield from _array_pieces(packer, LazyArray(value.dtype, value.shape, value.__getitem__))
+    elif isinstance(value, LazyArray):
+        yield from _array_pieces(packer, value)
+    elif isinstance(value, Arrays):
+        yield packer.pack_map_header(len(value.entries))
+        for name, entry in value.entries.items():
+            yield packer.pack(name)
+            yield from _value_pieces(packer, Arrays(entry) if isinstance(entry, dict) else entry)
+    else:
+        yield packer.pack(value)
 
 
 def _array_pieces(packer: Any, array: LazyArray) -> Iterator[bytes]:
@@ -74,9 +91,13 @@ def unpack(data: bytes, skipped: Container[str]) -> dict[str, Any]:
     return document
 
 
-def take_array(document: dict[str, Any], name: str, dtype: DTypeLike) -> NDArray[Any]:
-    """Removes it from the document, so that its chunks are freed."""
-    entry, expected = document.pop(name), np.dtype(dtype).newbyteorder("<")
-    if entry["dtype"] != expected.str:
-        raise ValueError(f"{name} has the wrong type")
-    return np.frombuffer(bytearray().join(entry["chunks"]), expected).reshape(entry["shape"])
+def with_arrays(value: Any) -> Any:
+    """What was packed as an array or as `Arrays`. Frees the chunks as it goes."""
+    if not isinstance(value, dict):
+        return value
+    if "chunks" not in value:
+        return {name: with_arrays(entry) for name, entry in value.items()}
+    if value["dtype"] not in _DTYPES:
+        raise ValueError("an array of an unknown type")
+    data = bytearray().join(value.pop("chunks"))
+    return np.frombuffer(data, value["dtype"]).reshape(value["shape"])

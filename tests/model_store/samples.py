@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from model_store.data import Examples
 from model_store.model import Model
 from model_store.settings import Settings
+from model_store.snapshots.format import capture, encode
 from model_store.text.tokens import words_of
 
 PRESETS = ("standard", "plain", "classic")
@@ -34,6 +35,10 @@ def trained(pairs, preset="standard", **given):
     model = new_model(preset, **given)
     model.learn(examples_of(pairs))
     return model
+
+
+def everything_in(model):
+    return encode(capture(model, None))
 
 
 def words(model, text):

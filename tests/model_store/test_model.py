@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,9 +10,11 @@ from hypothesis import strategies as st
 from model_store.data import Examples, Outcome
 from model_store.limits import MAX_CLASSES, MAX_TEXT_CHARACTERS
 from model_store.settings import Settings
-from model_store.snapshots.format import capture, decode, encode
+from model_store.snapshots.format import decode
 from tests.model_store.samples import (
     PRESETS,
+    accuracy,
+    everything_in,
     examples_of,
     labelled,
     new_model,
@@ -22,10 +25,6 @@ from tests.model_store.samples import (
 )
 
 every_preset = pytest.mark.parametrize("preset", PRESETS)
-
-
-def everything_in(model):
-    return encode(capture(model, None))
 
 
 @every_preset
@@ -106,9 +105,9 @@ def test_repeats_and_corrections_are_not_scored():
     pairs, ids = topic_stream(50), [str(n) for n in range(50)]
     model = new_model()
     model.learn(examples_of(pairs, ids))
-    scores = model.scoreboard.state()
+    scores = model.scoreboard.board.tobytes()
     model.learn(examples_of(pairs + [(text, "topic0") for text, _ in pairs], ids * 2))
-    assert model.scoreboard.state() == scores
+    assert model.scoreboard.board.tobytes() == scores
 
 
 def test_only_the_same_id_with_the_same_text_is_a_repeat():
@@ -166,6 +165,24 @@ def test_a_successor_has_a_higher_version_and_continues_the_counters():
     previous, restored = trained([("x", "a")] * 9 + [("x", "")]), trained([("y", "b")])
     restored.succeed(previous)
     assert (restored.version, restored.rejections, restored.classes) == (10, 1, ["b"])
+
+
+@pytest.mark.parametrize("preset", ["standard", "plain"])
+def test_classes_are_renamed_and_merged_on_the_counts(preset):
+    pairs, ids = topic_stream(900, 4), list(map(str, range(900)))
+    model = new_model(preset, label_map={"topic3": "odd"})
+    model.learn(examples_of(pairs, ids))
+    label_map = {"topic3": "both", "odd": "both", "topic1": "both", "topic0": "first"}
+    direct = trained(pairs, preset, label_map=label_map)
+    merged = model.with_settings(direct.settings)
+    assert (merged.digest(), merged.classes) == (direct.digest(), direct.classes)
+    assert accuracy(merged, [(t, merged.class_of(y)) for t, y in topic_stream(300, 4, 1)]) > 0.95
+    assert set(merged.learn(examples_of(pairs, ids))) == {Outcome.REPEAT}
+
+    with pytest.raises(ValueError, match="both would be split"):
+        merged.with_settings(model.settings)
+    with pytest.raises(ValueError, match="would be dropped"):
+        model.with_settings(replace(model.settings, classes=("topic0", "topic1")))
 
 
 def test_the_same_counts_can_be_read_under_other_smoothing():

@@ -5,7 +5,7 @@ from model_store.data import Examples
 from model_store.model import Model
 from model_store.parallel import predict_ahead
 from model_store.settings import Settings
-from tests.model_store.samples import examples_of, new_model, topic_stream
+from tests.model_store.samples import everything_in, examples_of, new_model, topic_stream
 
 
 @pytest.mark.parametrize("preset", ["standard", "plain"])
@@ -28,4 +28,4 @@ def test_learning_on_two_threads_gives_the_model_of_one():
     outcomes = [alone.learn(examples[start : start + 500]) for start in range(0, len(pairs), 500)]
     np.testing.assert_array_equal(threaded.learn(examples), np.concatenate(outcomes))
     assert threaded.digest() == alone.digest()
-    np.testing.assert_array_equal(threaded.state().combiner, alone.state().combiner)
+    assert everything_in(threaded) == everything_in(alone)

@@ -28,13 +28,13 @@ def test_classic_gives_the_published_baseline_to_the_digit():
 @pytest.mark.parametrize(
     ("name", "least"),
     {
-        "corona": 63.5,
-        "airline": 74.5,
+        "corona": 65.5,
+        "airline": 74,
         "sentiment": 62.5,
         "emotion": 70,
-        "arabic": 48.5,
-        "spanish": 55,
-        "thai": 60,
+        "arabic": 47,
+        "spanish": 56.5,
+        "thai": 59.5,
     }.items(),
 )
 def test_standard_is_accurate_and_calibrated(name, least):

@@ -16,7 +16,6 @@ from model_store.data import Outcome
 from model_store.errors import TallybirdError
 from model_store.limits import MAX_CLASSES
 from model_store.model import Model
-from model_store.rehearsal import Rehearsal
 from model_store.settings import Settings
 from model_store.snapshots.format import capture
 from model_store.snapshots.store import Store
@@ -63,13 +62,11 @@ def learn_files(
         model = model_to_continue(folder) or Model(settings)
         model.settings.require(given, f"The model in {folder}")
         totals = np.zeros(len(Outcome), np.int64)
-        first_rejected, rehearsal = None, Rehearsal()
+        first_rejected = None
         for examples, outcomes in model.learn_batches(examples_of(files, fields)):
-            rehearsal.watch(examples, outcomes)
             totals += np.bincount(outcomes, minlength=len(Outcome))
             if totals[Outcome.REJECTED] and first_rejected is None:
                 first_rejected = examples.labels[int(np.argmax(outcomes == Outcome.REJECTED))]
-        rehearsal.hold_if_sorted(model)
         if first_rejected is not None:
             report_rejection(first_rejected, model, totals[Outcome.REJECTED] == totals.sum())
         has_changed = totals[Outcome.LEARNED] or totals[Outcome.CORRECTED]

@@ -123,7 +123,7 @@ def _model(model: ModelReading) -> Iterator[Sample]:
     yield "rejections_total", (), model.rejections
     if model.report.last_label_ms:
         yield "last_label_timestamp_seconds", (), model.report.last_label_ms / 1000
-    for stride, checkpoint in model.report.checkpoints().items():
+    for stride, checkpoint in model.report.fingerprints().items():
         yield "checkpoint_labels", (str(stride),), checkpoint.labels
         yield "checkpoint_fingerprint", (str(stride),), checkpoint.fingerprint
 

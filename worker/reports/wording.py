@@ -4,9 +4,9 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from model_store.evaluation.intervals import Interval
 from model_store.evaluation.report import Averages, Report
 from model_store.evaluation.thresholds import Threshold
+from model_store.intervals import Interval
 
 
 class Grid(NamedTuple):

@@ -3,7 +3,7 @@ from itertools import product
 
 import numpy as np
 
-from model_store.counting.recent_labels import RecentLabels, keys_of
+from model_store.counting.recent_labels import NOTHING_REMEMBERED, RecentLabels, keys_of
 from model_store.labels import NO_CLASS
 
 SIZE = 50
@@ -11,16 +11,18 @@ SIZE = 50
 
 def test_it_remembers_exactly_the_last_ids_also_across_copies():
     rng, oracle = random.Random(0), {}
-    recent = RecentLabels(np.zeros(0, np.uint64), np.zeros(0, np.uint8), SIZE)
+    recent = RecentLabels(NOTHING_REMEMBERED, SIZE)
     for turn in range(600):
         id_, text, label = str(rng.randrange(45)), rng.choice("xy"), rng.randrange(3)
-        (old,) = recent.exchange(keys_of([id_], [text]), np.array([label]))
+        (old,), _ = recent.exchange(
+            keys_of([id_], [text]), np.array([label]), np.zeros(1, np.uint8)
+        )
         assert old == oracle.get((id_, text), NO_CLASS)
         oracle[id_, text] = label
         if len(oracle) > SIZE:
             del oracle[next(iter(oracle))]
         if turn % 37 == 0:
-            recent = RecentLabels(*recent.oldest_first(), SIZE)
+            recent = RecentLabels(recent.remembered(), SIZE)
 
 
 def test_every_id_and_text_has_a_key_of_its_own():

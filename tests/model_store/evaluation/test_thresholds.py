@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from model_store.evaluation.intervals import mean_interval, wilson
 from model_store.evaluation.thresholds import CurveBuilder
+from model_store.intervals import mean_interval, wilson
 
 
 def curve_of(confidence, is_right):

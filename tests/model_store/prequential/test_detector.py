@@ -3,7 +3,7 @@ from statistics import median
 import numpy as np
 import pytest
 
-from model_store.prequential.detector import ACCEPT_AFTER, RECENT_LABELS
+from model_store.prequential.detector import ACCEPT_AFTER, BLOCK_LABELS, RECENT_LABELS
 from tests.model_store.prequential.streams import Stream
 
 
@@ -87,11 +87,19 @@ def test_an_alarm_clears_once_a_whole_window_has_recovered():
 def test_a_lasting_drop_becomes_the_reference_so_that_the_next_is_noticed():
     stream = Stream()
     stream.play(10_000, 0.8)
-    assert stream.play(ACCEPT_AFTER, 0.6).drifting
+    assert stream.play(ACCEPT_AFTER * BLOCK_LABELS, 0.6).drifting
     report = stream.play(10_000, 0.6)
     assert not report.drifting
     assert report.windows()["reference"].accuracy == pytest.approx(0.6, abs=0.03)
     assert stream.play(1_000, 0.3).alarm_count == 2
+
+
+def test_a_lucky_start_is_not_held_against_a_model_for_long():
+    stream = Stream()
+    stream.play(250, 1.0)
+    assert stream.play(100, 0.6).drifting
+    report = stream.play(1_100, 0.6)
+    assert (report.drifting, stream.play(10_000, 0.6).alarm_count) == (False, 1)
 
 
 def test_the_alarm_log_keeps_the_latest_in_order():

@@ -1,6 +1,5 @@
 from itertools import pairwise
 
-import msgpack
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -50,15 +49,15 @@ def test_batching_and_restarts_do_not_change_the_state(seed):
 
     for start, end in pairwise([0, 1, 1, *sorted(whole.random.integers(1, 12_000, 30)), 12_000]):
         pieces.record(*(column[start:end] for column in columns))
-        saved = msgpack.packb(pieces.scoreboard.state())
-        pieces.scoreboard = Scoreboard.from_state(msgpack.unpackb(saved))
-    assert pieces.scoreboard.state() == whole.scoreboard.state()
+        pieces.scoreboard = Scoreboard.from_state(pieces.scoreboard.state())
+    assert pieces.scoreboard.board.tobytes() == whole.scoreboard.board.tobytes()
+    assert pieces.scoreboard.slices.names == whole.scoreboard.slices.names
 
 
-@pytest.mark.parametrize("board", [b"", b"junk", Scoreboard().state()["board"][:50]])
-def test_a_broken_state_is_refused(board):
-    with pytest.raises(ValueError, match=r"unreadable|size"):
-        Scoreboard.from_state(Scoreboard().state() | {"board": board})
+@pytest.mark.parametrize("detector", [b"junk", {"recent_actual": [200]}, {"alarm": 7}])
+def test_a_broken_state_is_refused(detector):
+    with pytest.raises((ValueError, TypeError)):
+        Scoreboard.from_state(Scoreboard().state() | {"board": {"detector": detector}})
 
 
 def test_a_report_does_not_change_with_later_labels():
@@ -107,17 +106,17 @@ def test_the_history_keeps_the_last_hundred_thousand_labels():
     assert np.mean(history["accuracy"]) == pytest.approx(0.8, abs=0.01)
 
 
-def test_checkpoints_agree_at_different_versions_unless_the_folds_differed():
+def test_fingerprints_agree_at_different_versions_unless_the_folds_differed():
     actual, predicted = Stream().draw(15_000, 0.7)
 
-    def checkpoint(count, actual=actual, predicted=predicted):
-        return Stream().record(actual[:count], predicted[:count]).checkpoints()[10_000]
+    def fingerprint(count, actual=actual, predicted=predicted):
+        return Stream().record(actual[:count], predicted[:count]).fingerprints()[10_000]
 
     def changed(column, row):
         return np.where(np.arange(len(column)) == row, (column + 1) % 4, column)
 
-    assert checkpoint(10_001) == checkpoint(15_000)
-    assert checkpoint(10_001) != checkpoint(15_000, actual=changed(actual, 3))
-    assert checkpoint(10_001) != checkpoint(15_000, predicted=changed(predicted, 9_990))
+    assert fingerprint(10_001) == fingerprint(15_000)
+    assert fingerprint(10_001) != fingerprint(15_000, actual=changed(actual, 3))
+    assert fingerprint(10_001) != fingerprint(15_000, predicted=changed(predicted, 9_990))
     # One near tie, rounded the other way long ago, is forgiven.
-    assert checkpoint(10_001) == checkpoint(15_000, predicted=changed(predicted, 3))
+    assert fingerprint(10_001) == fingerprint(15_000, predicted=changed(predicted, 3))

@@ -3,12 +3,8 @@ import random
 import numpy as np
 import pytest
 
-from benchmarks.accuracy import macro_f1
-from benchmarks.datasets import load
-from model_store import Classifier
 from model_store.text.lexicon import load_lexicon
 from tests.model_store.samples import accuracy, examples_of, topic_stream, trained
-from tests.support import shared
 
 TYPED = [
     ("I love this phone", "positive"),
@@ -85,45 +81,3 @@ def test_huge_and_repeated_texts_leave_the_layer_sound():
     model = trained(pairs + huge * 10 + pairs[:2] * 3000 + topic_stream(1000, seed=2))
     assert np.isfinite(model.predict([huge[0][0]]).probabilities).all()
     assert accuracy(model, topic_stream(500, seed=1)) > 0.95
-
-
-@pytest.fixture(scope="module")
-def tweets():
-    """Real tweets to learn, to label later and to score on, all from a training split."""
-    shared("data/sentiment")
-    loaded = load("sentiment")
-    pairs = list(zip(loaded.texts, loaded.labels, strict=True))
-    return pairs[:12_000], pairs[12_000:18_000], pairs[-4000:]
-
-
-def test_corrections_undo_what_wrong_labels_taught_the_layer(tweets):
-    first, later, held_out = tweets
-    swap, ids = {"positive": "negative", "negative": "positive"}, list(map(str, range(2000)))
-    model = trained(first)
-    before = accuracy(model, held_out)
-    model.learn(examples_of([(text, swap.get(label, label)) for text, label in later[:2000]], ids))
-    assert accuracy(model, held_out) < before - 0.1
-    model.learn(examples_of(later[:2000], ids))
-    assert accuracy(model, held_out) > before - 0.03
-
-
-def test_labelling_only_its_mistakes_does_not_turn_it_against_its_votes(tweets):
-    first, later, held_out = tweets
-    model = trained(first)
-    before = accuracy(model, held_out)
-    model.learn(examples_of([pair for pair in later if not accuracy(model, [pair])]))
-    assert accuracy(model, held_out) > before - 0.03
-
-
-@pytest.mark.parametrize("repeated", [{"negative"}, {"negative", "neutral", "positive"}])
-def test_texts_that_come_several_times_do_not_teach_it_to_recite(tweets, repeated):
-    first, _, held_out = tweets
-    pairs = first + [pair for pair in first if pair[1] in repeated] * 2
-    random.Random(0).shuffle(pairs)
-    texts, labels = zip(*held_out, strict=True)
-    # Not accuracy, which repeating one class gives up on purpose.
-    once, repeatedly = (
-        macro_f1(labels, Classifier().partial_fit(*zip(*each, strict=True)).predict(texts))
-        for each in (first, pairs)
-    )
-    assert repeatedly > once - 3

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from numba import njit
 
-from model_store.scoring.votes import blank_ballot, cast, note_shares
+from model_store.scoring.votes import VOTES, blank_ballot, cast, note_shares
 from tests.model_store.samples import topic_stream, trained
 
 
 @njit
-def cast_votes(tally, reading, rows):
-    ballot = blank_ballot(tally, reading)
-    cast(tally, note_shares(tally, 1.0, ballot), reading, rows, 0, ballot)
+def cast_votes(tally, features, rows):
+    ballot = blank_ballot(tally, features.bounds, VOTES)
+    cast(tally, note_shares(tally, 1.0, ballot), features.bounds, rows, 0, ballot)
     return ballot.votes
 
 
@@ -36,15 +36,17 @@ def family_votes(counts, share):
 def test_the_kernel_casts_the_votes_of_the_formulas(classes, min_count):
     pairs = topic_stream(400, classes)
     model = trained(pairs, min_count=min_count)
-    reading = model.vectoriser.read(model.vectoriser.tokenise([f"{pairs[0][0]} new {pairs[1][0]}"]))
-    rows, *_ = model.table.vocabulary.look_up(reading.keys)
+    features = model.vectoriser.read(
+        model.vectoriser.tokenise([f"{pairs[0][0]} new {pairs[1][0]}"])
+    )
+    rows, *_ = model.table.vocabulary.look_up(features.keys)
     table = model.table.tally.counts[:, :classes].astype(float)
     in_use = table.sum(axis=1) >= min_count
     share = table[in_use].sum(axis=0) / table[in_use].sum()
 
-    families = [rows[start:stop] for start, stop in pairwise(reading.bounds[0])]
+    families = [rows[start:stop] for start, stop in pairwise(features.bounds[0])]
     expected = [
         vote for each in families for vote in family_votes(table[each[in_use[each]]], share)
     ]
-    votes = cast_votes(model.table.tally, reading, rows)[:, :classes]
+    votes = cast_votes(model.table.tally, features, rows)[:, :classes]
     np.testing.assert_allclose(votes, expected, rtol=1e-3, atol=1e-5)

@@ -11,7 +11,16 @@ from scipy.special import softmax
 
 from model_store.errors import TallybirdError
 from model_store.snapshots.format import DamagedSnapshotError, capture, decode, encode
-from tests.model_store.samples import PRESETS, examples_of, new_model, seeded, topic_stream, trained
+from tests.model_store.samples import (
+    PRESETS,
+    accuracy,
+    everything_in,
+    examples_of,
+    new_model,
+    seeded,
+    topic_stream,
+    trained,
+)
 from tests.support import ROOT
 
 PAIRS = [("good good day", "pos"), ("bad day", "neg"), ("good", "pos")]
@@ -41,6 +50,56 @@ def test_a_model_comes_back_whole(preset, size):
     assert (snapshot.model.digest(), snapshot.model.version) == (model.digest(), size)
     expected = model.predict(texts).probabilities
     np.testing.assert_array_equal(snapshot.model.predict(texts).probabilities, expected)
+
+
+runs = st.lists(
+    st.tuples(
+        st.sampled_from(["", "same text", "a b c d e f g h", "w{} common", "w{} " * 9]),
+        st.sampled_from(["a", "b", "c", "ab", "abcdefghijkl"]),
+        st.sampled_from([1, 2, 40, 700]),
+        st.booleans(),
+    ),
+    min_size=1,
+    max_size=5,
+)
+
+
+@seeded
+@given(runs=runs, half_life=st.sampled_from([0, 0, 100]), cap=st.sampled_from([100, 10**6]))
+def test_whatever_was_learned_opens_again(runs, half_life, cap):
+    """Runs of one label or of several in turn, of equal or new texts, corrected or not."""
+    model = new_model(half_life=half_life, max_features=cap)
+    for text, labels, size, has_ids in runs:
+        pairs = [(text.replace("{}", str(n)), labels[n % len(labels)]) for n in range(size)]
+        model.learn(examples_of(pairs, list(map(str, range(size))) if has_ids else None))
+        saved = everything_in(model)
+        model = decode(saved).model
+        assert everything_in(model) == saved
+        assert np.isfinite(model.predict(["same text", "w1 common"]).probabilities).all()
+
+
+def test_eighty_thousand_of_one_label_and_then_of_another_open_again():
+    model = new_model()
+    for label, word in [("pos", "good"), ("neg", "bad")]:
+        model.learn(examples_of([(f"a {word} day {n}", label) for n in range(80_000)]))
+        model = decode(everything_in(model)).model
+    assert accuracy(model, [("a good day", "pos"), ("a bad day", "neg")]) == 1
+
+
+def test_a_layer_of_another_size_is_fitted_again_and_marks_the_snapshot_as_earlier():
+    model = trained(topic_stream(2000))
+    document = msgpack.unpackb(everything_in(model))
+    document["layer"]["own"] = document["layer"]["shared"]
+    document["scoreboard"]["board"]["no longer known"] = 1
+    snapshot = decode(with_checksum(msgpack.packb(document | {"fold_version": 1})))
+    assert not snapshot.is_current
+    assert snapshot.model.digest() == model.digest()
+    assert accuracy(snapshot.model, topic_stream(300, seed=1)) > 0.97
+
+
+def test_the_sample_does_not_keep_the_order_of_words():
+    model = trained([("one two three four", "a"), ("four two one three", "b")])
+    assert model.state().layer["sample"]["rows"][-(4 + 5 + 4 + 8) :][:4].tolist() == [1, 2, 3, 4]
 
 
 def test_a_capture_is_not_touched_by_later_learning():
@@ -104,5 +163,5 @@ def test_any_entry_of_the_wrong_kind_is_refused_or_harmless(data):
 
 def test_a_newer_format_asks_for_an_upgrade_and_is_not_damage(data):
     with pytest.raises(TallybirdError, match="upgrade") as caught:
-        decode(with_entry(data, "format_version", 2))
+        decode(with_entry(data, "format_version", 3))
     assert not isinstance(caught.value, DamagedSnapshotError)
