@@ -1,5 +1,6 @@
 """The slow half of the join, which reads the index and the topics beside the worker's loop."""
 
+import logging
 import sqlite3
 import threading
 import time
@@ -32,6 +33,8 @@ from worker.verdicts.verdict import (
 )
 
 _MOST_CHARACTERS = 32 << 20
+
+log = logging.getLogger(__name__)
 
 Waiting = Mapping[Partition, Sequence[Verdict]]
 
@@ -86,6 +89,9 @@ class Finder:
         found: dict[Partition, list[Verdict]] = {partition: [] for partition in unread}
         reached = {partition: offsets.stop for partition, offsets in unread.items()}
         sizes = dict.fromkeys(unread, 0)
+        for partition, start in self._reader.cluster.starts(list(unread)).items():
+            if unread[partition].start < start:
+                log.error("Retention deleted verdicts that waited in %s", partition)
         for records in self._reader.read({each: [unread[each]] for each in unread}):
             partition = records.partition
             _, posts = self.decoder.decode_with_verdicts(records.values, records.headers)

@@ -198,7 +198,7 @@ class Joiner:
     def _run(self, waiting: Waiting, unread: Mapping[Partition, range], room: int) -> _Results:
         try:
             findings = self._finder.find(waiting) if waiting else {}
-            return _Results(findings, self._finder.reread(unread, room))
+            return _Results(findings, self._finder.reread(unread, room) if unread else {})
         except Exception:
             self._finder.close()
             raise
