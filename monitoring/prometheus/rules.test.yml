@@ -204,3 +204,27 @@ tests:
       - expr: count(ALERTS{alertname="TallybirdWorkerNotReady", alertstate="firing"})
         eval_time: 16m
         exp_samples: *one
+
+  - name: verdicts that wait for seconds are usual, but not a failing lookup or a long wait
+    interval: 1m
+    input_series:
+      - {series: 'tallybird_verdict_wait_seconds{job="tallybird", instance="a"}', values: 10x10 60+60x30}
+      - {series: 'tallybird_verdict_lookup_failing{job="tallybird", instance="b"}', values: 0 1 1 0x7 1x10 0x20}
+    promql_expr_test:
+      - {<<: *never, eval_time: 14m}
+      - expr: &waiting count(ALERTS{alertname="TallybirdVerdictsWaiting", alertstate="firing"}) or vector(0)
+        eval_time: 18m
+        exp_samples: *one
+      - {expr: *waiting, eval_time: 25m, exp_samples: *none}
+      - {expr: *waiting, eval_time: 35m, exp_samples: *one}
+
+  - name: a few stray verdicts raise nothing, and many do
+    interval: 1m
+    input_series:
+      - {series: 'tallybird_verdicts_total{job="tallybird", instance="a", outcome="joined"}', values: 0+100x60}
+      - {series: 'tallybird_verdicts_total{job="tallybird", instance="a", outcome="unknown_id"}', values: 0+1x30 30+50x30}
+    promql_expr_test:
+      - {<<: *never, eval_time: 30m}
+      - expr: count(ALERTS{alertname="TallybirdVerdictsRefused", alertstate="firing"})
+        eval_time: 50m
+        exp_samples: *one

@@ -89,6 +89,27 @@ groups:
           summary: More than 1% of messages cannot be read.
           runbook: docs/runbook.md#tallybirddeadletters
 
+      # An unknown id waits for as long as the input lags, so only a long wait is a sign of trouble.
+      - alert: TallybirdVerdictsWaiting
+        expr: tallybird_verdict_lookup_failing == 1 or tallybird_verdict_wait_seconds > 900
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Verdicts are not being learned, because their tweets cannot be looked up.
+          runbook: docs/runbook.md#tallybirdverdictswaiting
+
+      # Verdicts are too few among the messages for TallybirdDeadLetters to notice their loss.
+      - alert: TallybirdVerdictsRefused
+        expr: |
+          sum by (job) (increase(tallybird_verdicts_total{outcome=~"unknown_id|tweet_expired"}[1h])) >= 10
+          and sum by (job) (rate(tallybird_verdicts_total{outcome=~"unknown_id|tweet_expired"}[1h]))
+          / sum by (job) (rate(tallybird_verdicts_total[1h])) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: More than 5% of verdicts find no tweet.
+          runbook: docs/runbook.md#tallybirdverdictsrefused
+
       - alert: TallybirdSnapshotFailures
         expr: increase(tallybird_snapshot_failures_total[15m]) > 0
         labels: {severity: warning}
