@@ -67,6 +67,7 @@ def _samples(reading: Reading) -> Iterator[Sample]:
     if model:
         yield from _model(model)
         yield from _scores(model.report)
+        yield from _served(model.report)
         yield from _drift(model.report)
         yield from _confusion(model.report)
 
@@ -144,6 +145,15 @@ def _scores(report: LiveScores) -> Iterator[Sample]:
         yield "slice_accuracy_ratio", (name, "recent"), of_slice.recent_accuracy
         yield "slice_accuracy_ratio", (name, "all"), of_slice.accuracy
     yield "labelled_confidence_ratio", (), report.recent_confidence()
+
+
+def _served(report: LiveScores) -> Iterator[Sample]:
+    served = report.served()
+    for sample, scores in served.items():
+        yield "served_labels", (sample,), scores.labels
+        yield "served_accuracy_ratio", (sample,), scores.accuracy
+    for bound, value in zip(("lower", "upper"), served["audit"].interval or (), strict=False):
+        yield "audit_interval_ratio", (bound,), value
 
 
 def _drift(report: LiveScores) -> Iterator[Sample]:

@@ -83,6 +83,7 @@ def _model(model: ModelReading) -> dict[str, Any]:
         "classes": report.classes,
         "last_label_ms": report.last_label_ms,
         "windows": report.windows(),
+        "served": report.served(),
         "drift": report.drift(),
         "drifting": report.drifting,
         "alarm_count": report.alarm_count,

@@ -10,7 +10,6 @@ import pytest
 from tests.pipeline import Pipeline, labelled, unlabelled
 from tests.support import wait_until
 
-SERVED = False
 WORDS = {"good": "lovely kind staff", "bad": "awful rude queue", "fine": "plain usual day"}
 
 
@@ -78,7 +77,7 @@ def test_three_workers_join_a_backlog_however_it_is_keyed(broker, tmp_path, topi
             worker.wait_version(len(joined) + second[False])
             wait_until(lambda w=worker: w.metric("tallybird_repeats_total") == second[True])
             assert worker.metric("tallybird_corrections_total") == second[False]
-            for sample, scored in samples.items() if SERVED else ():
+            for sample, scored in samples.items():
                 accuracy = sum(each["label"] == labels[each["id"]] for each in scored) / len(scored)
                 found = worker.metric("tallybird_served_accuracy_ratio", sample=sample)
                 assert found == pytest.approx(accuracy)
