@@ -3,7 +3,7 @@
 import click
 
 from worker.cli.file_commands import classify, learn
-from worker.cli.journal_commands import journal, rebuild, reset_mark, restore
+from worker.cli.journal_commands import claim_journal, erase, journal, rebuild, reset_mark, restore
 from worker.cli.judging_commands import card, compare, evaluate
 from worker.cli.local_commands import demo, synthetic
 from worker.cli.model_commands import explain, generate, inspect
@@ -13,7 +13,7 @@ from worker.cli.stream_commands import broker, doctor, run, send
 
 SECTIONS = {
     "Run on Kafka": [run, send, replay, review, doctor],
-    "Undo mistakes": [journal, rebuild, restore, reset_mark],
+    "Undo mistakes": [journal, rebuild, restore, erase, reset_mark, claim_journal],
     "Try it locally": [demo, broker, synthetic],
     "Work on files": [learn, classify],
     "Judge a model": [evaluate, compare, card],

@@ -1,107 +1,133 @@
 """Folding the journal again, under other settings or without some of its examples."""
 
-import copy
+import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
+from msgspec.structs import replace
 
 from model_store.errors import TallybirdError
+from model_store.labels import label_key
 from model_store.model import Model
 from model_store.settings import Settings
-from model_store.snapshots.format import Snapshot, capture, decode
-from model_store.snapshots.store import Store
-from worker.journal.cursor import Cursor, Lineage
-from worker.journal.ranges import Range, Selection
+from model_store.snapshots.format import Snapshot
+from worker.journal import stores
+from worker.journal.effect import Effect, fold_beside_serving
+from worker.journal.lineage import Lineage, Origin, Skips
 from worker.journal.replica import Replica
-from worker.journal.topic import Journal
+from worker.journal.selection import Range, Selection, Where
+from worker.journal.spans import Spans
+from worker.journal.survey import Survey
+from worker.journal.topic import Journal, OvertakenError, persistently
 
 # A preset is about reading texts; which labels there are stays as it was.
 _KEPT_ACROSS_PRESETS = ("label_map", "classes", "half_life", "max_features")
 
+Choices = Sequence[Range | Where]
+
+
+class Change(NamedTuple):
+    given: Mapping[str, Any]
+    skip: Choices = ()
+    unskip: Choices = ()
+    journal_only: bool = False
+
 
 class Rebuilt(NamedTuple):
     snapshot: Snapshot
+    path: Path
     examples: int
     skipped: int
+    effect: Effect
+    serving: Replica | None
+    """The model in service, if it had to be folded."""
 
 
-def rebuild(
-    journal: Journal,
-    given: Mapping[str, Any],
-    skip: Sequence[Range] = (),
-    unskip: Sequence[Range] = (),
-    journal_only: bool = False,
-) -> Rebuilt:
-    """Two passes: the fold in service gives each example its version, then the new fold runs."""
-    serving = Replica.at_beginning(journal)
-    cursor = copy.deepcopy(serving.cursor)
-    skipped = _skipped(journal, serving, skip, unskip)
-    model, end = _fresh_model(serving.model, given), serving.cursor
-    del serving
-
-    if journal_only or end.lineage.base is None:
-        lineage = Lineage()
-    else:
-        lineage = end.lineage
-        model = _imported_model(decode(journal.read_blob(end.lineage.base)).model, model)
-    cursor.lineage, cursor.rebuilt = lineage.skipping(skipped), True
-    Replica(model, cursor).replay(journal, until=end)
-    examples = int(cursor.lineage.wanted(end.seen).sum())
-    left_out = end.seen - lineage.since - examples
-    return Rebuilt(Snapshot(model, cursor.to_origin()), examples, left_out)
+def rebuild(journal: Journal, change: Change, store: Path) -> Rebuilt:
+    return persistently(lambda: _rebuild(journal, change, store))
 
 
-def save(snapshot: Snapshot, folder: Path) -> Path:
-    """Beside, never among, the snapshots of a worker or of `learn`."""
-    stored = Store(folder).load()
-    if stored and not (stored.origin and Cursor.from_origin(stored.origin).rebuilt):
-        folder /= "rebuilt"
-    return Store(folder).save(capture(snapshot.model, snapshot.origin))
+def _rebuild(journal: Journal, change: Change, store: Path) -> Rebuilt:
+    survey = Survey.of(journal)
+    like = _blank_model(survey.model, change.given)
+    serving, lineage = _with_skips(journal, survey, change)
+    if change.journal_only:
+        root = uuid.uuid4().hex if survey.cursor.cut else ""
+        lineage = replace(lineage, base=None, root=root, since=0)
+    unskips = survey.lineage.left_out - lineage.left_out
+    origin, seen = Origin(survey.cursor, lineage, True, unskips), survey.cursor.seen
+    model, examples, effect = fold_beside_serving(journal, survey, origin, like, change.given)
+    snapshot = Snapshot(model, origin.stored())
+    path = stores.save_rebuilt(model, origin, store)
+    try:
+        is_stale = survey.catch_up(journal).lineage.erasures != lineage.erasures
+    except OvertakenError:
+        is_stale = True
+    if is_stale:
+        path.unlink(missing_ok=True)
+        raise OvertakenError(journal.name)
+    skipped = len(lineage.left_out.numbers & Spans.between(lineage.since + 1, seen))
+    return Rebuilt(snapshot, path, examples, skipped, effect, serving)
 
 
-def _fresh_model(serving: Model, given: Mapping[str, Any]) -> Model:
-    current = serving.settings.as_dict()
-    if given.get("preset", current["preset"]) != current["preset"]:
-        current = {name: current[name] for name in _KEPT_ACROSS_PRESETS}
+def _blank_model(serving: Model, given: Mapping[str, Any]) -> Model:
+    settings = changed_settings(serving.settings, given)
     # The journal carries its lexicon's contents; the file may be long gone.
-    lexicon = serving.lexicon if "lexicon" in current and "lexicon" not in given else None
-    return Model(Settings.from_preset(**current | dict(given)), lexicon)
+    is_kept = "lexicon" not in given and settings.preset == serving.settings.preset
+    return Model(settings, serving.lexicon if is_kept else None)
 
 
-def _imported_model(imported: Model, fresh: Model) -> Model:
-    if not imported.settings.learns_like(fresh.settings) or imported.lexicon != fresh.lexicon:
-        raise TallybirdError(
-            "the model in service began as an imported snapshot, whose examples are not in the "
-            "journal and cannot be learned under other settings or another lexicon; `learn` and "
-            "`restore` it anew, or leave it out with --journal-only"
-        )
-    return imported.with_settings(fresh.settings)
+def changed_settings(serving: Settings, given: Mapping[str, Any]) -> Settings:
+    """A label map adds to the one in service, and may name the classes that this one makes."""
+    current = serving.as_dict()
+    if given.get("preset", serving.preset) != serving.preset:
+        current = {name: current[name] for name in _KEPT_ACROSS_PRESETS}
+    if asked := given.get("label_map"):
+        news = {old: new for old, new in asked.items() if serving.mapped(old) != new.strip()}
+        renamed = Settings(label_map=news).mapped
+        mapped = {label_key(old): (old, renamed(new)) for old, new in serving.label_map.items()}
+        targets = set(map(label_key, serving.label_map.values()))
+        for old, new in asked.items():
+            # A name that is both a class and a label that counts as another means the class.
+            if not (old in news and label_key(old) in targets & mapped.keys()):
+                mapped[label_key(old)] = (old, new)
+        classes = {label_key(name): name for name in map(renamed, serving.classes)}
+        current["classes"] = list(classes.values())
+        given = {**given, "label_map": dict(mapped.values())}
+    return Settings.from_preset(**current | dict(given))
 
 
-def _skipped(
-    journal: Journal, serving: Replica, skip: Sequence[Range], unskip: Sequence[Range]
-) -> NDArray[np.bool_]:
-    """Fold `serving` to the journal's end, and flag each example that is to be left out."""
-    selections = {each: Selection(each) for each in (*skip, *unskip)}
-    for folded in serving.follow(journal):
-        for selection in selections.values():
+def _with_skips(journal: Journal, survey: Survey, change: Change) -> tuple[Replica | None, Lineage]:
+    """Only the fold in service knows each example's version, so a selection runs it."""
+    lineage = survey.lineage
+    skip, unskip = list(map(Selection, change.skip)), list(map(Selection, change.unskip))
+    if not skip and not unskip:
+        return None, lineage
+    serving, history = survey.recall(journal)
+    for folded in history:
+        for selection in (*skip, *unskip):
             selection.extend(folded)
-    skipped = serving.cursor.lineage.skipped(serving.cursor.seen)
-    for each in unskip:
-        taken_back = skipped & selections[each].flags
-        if not taken_back.any():
+    for selection in unskip:
+        chosen = selection.skips
+        if not chosen.numbers & lineage.left_out.numbers:
             raise TallybirdError(
-                f"--unskip {each.text} matches no skipped example; those from before an imported "
-                "model come back with --journal-only"
+                f"{_spelt('--unskip', selection)} matches no skipped example; those from before "
+                "an imported model come back with --journal-only"
             )
-        skipped ^= taken_back
-    for each in skip:
-        if not selections[each].flags.any():
+        lineage = replace(
+            lineage, skips=lineage.skips - chosen, set_aside=lineage.set_aside - chosen
+        )
+    for selection in skip:
+        if (chosen := selection.skips) == Skips():
             raise TallybirdError(
-                f"--skip {each.text} matches no example; find the range with `tallybird journal`"
+                f"{_spelt('--skip', selection)} matches no example; look with `tallybird journal`"
             )
-        skipped |= selections[each].flags
-    return skipped
+        lineage = replace(lineage, skips=lineage.skips | chosen)
+    return serving, lineage
+
+
+def _spelt(option: str, selection: Selection) -> str:
+    return (
+        f"{option}{'-where' if isinstance(selection.choice, Where) else ''} {selection.choice.text}"
+    )

@@ -1,8 +1,8 @@
 """The journal's records: `["tallybird", version, body]` in msgpack."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, groupby, pairwise
-from typing import Annotated, Any, Self
+from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
+from typing import Annotated, Any, Self, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
@@ -13,10 +13,6 @@ from model_store.errors import TallybirdError
 # Covers the layout below and the rules of the fold: whatever would make two workers disagree.
 FORMAT_VERSION = 2
 _SIGNATURE = msgspec.msgpack.encode(("tallybird", 0, 0))[:-2]
-# About a tenth of a second's work, in characters of text or their equivalent.
-_BATCH_WORK = 6_000_000
-_EXAMPLE_WORK, _RECORD_WORK = 100, 1000
-
 Int64 = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 
 
@@ -28,6 +24,10 @@ class Source(Struct, frozen=True, array_like=True):
     partition: int
     verdicts: bool = False
     """Verdicts may wait while later labels pass them, so they have a mark of their own."""
+
+    @classmethod
+    def both(cls, topic: str, topic_id: bytes, partition: int) -> list[Self]:
+        return [cls(topic, topic_id, partition, verdicts) for verdicts in (False, True)]
 
 
 class Labelled(Struct, tag="examples", omit_defaults=True):
@@ -98,7 +98,7 @@ class Labelled(Struct, tag="examples", omit_defaults=True):
 
 
 class Chunk(Struct, tag="chunk"):
-    """A piece of a snapshot. It changes nothing until a `Restore` names its blob."""
+    """A piece of a blob. It changes nothing until a later record names the blob."""
 
     blob: str
     index: int
@@ -106,13 +106,22 @@ class Chunk(Struct, tag="chunk"):
 
 
 class Blob(Struct, frozen=True):
-    """Where the chunks of one snapshot lie in the journal."""
+    """Where the chunks lie of something too large for one record, such as a snapshot."""
 
     id: str
     start: int
     end: int
     count: int
     sha256: bytes
+
+
+class Begin(Struct, tag="begin"):
+    """Begin a journal with an empty model. Only the first record that begins one counts."""
+
+    begins: str
+    """The journal's UUID."""
+    settings: dict[str, Any]
+    lexicon: Blob
 
 
 class Restore(Struct, tag="restore"):
@@ -122,20 +131,86 @@ class Restore(Struct, tag="restore"):
     provenance: str
     """The UUID of the snapshot's journal or, for a model learned from files, its digest."""
     begins: str | None = None
-    """The UUID of the journal that this record begins. Only the first such record counts."""
+    """The UUID of the journal, if this record begins one."""
     marks: tuple[tuple[Source, Int64], ...] = ()
-    """How far the snapshot has learned each input."""
+    """How far a snapshot from another journal has learned each input."""
+    position: int | None = None
+    """How far the writer had read. None for an import, and in format 1."""
+
+
+class Padding(Struct, tag="padding"):
+    """Fills the broker's segment, so that it begins another."""
+
+    journal: str
+    data: bytes
+
+
+class Copy(Struct, tag="copy"):
+    """Earlier examples, kept for the checkpoint at `position`, with what the fold made of them."""
+
+    position: int
+    examples: Labelled
+    numbers: list[int]
+    versions: list[int]
+    outcomes: bytes
+
+    def __len__(self) -> int:
+        return len(self.examples)
+
+    def take(self, rows: Sequence[int]) -> Self:
+        numbers, versions, outcomes = (
+            [column[row] for row in rows] for column in (self.numbers, self.versions, self.outcomes)
+        )
+        examples = self.examples.take(rows)
+        return type(self)(self.position, examples, numbers, versions, bytes(outcomes))
+
+
+class Checkpoint(Struct, tag="checkpoint", frozen=True):
+    """Stands in for every record before `position`. It never changes the model."""
+
+    begins: str
+    """The UUID of the journal, which may now begin here."""
+    position: int
+    snapshot: Blob
+    """The model at `position`. The copies lie between there and this blob."""
+    copied: int
+    """How many examples the copies hold."""
+    base: Blob | None
+    """The counts of the examples that have no copy."""
+    cut: int
+    """The number of the last example whose text was ever dropped; 0 if there is none."""
+    rolled: bool
+    """Whether the broker can drop the earlier bytes, as they share no segment with later ones."""
+
+
+class Erased(Struct, tag="erased"):
+    """Refuse later examples with these ids."""
+
+    hashes: bytes
 
 
 class ResetMark(Struct, tag="reset-mark"):
     """Forget how far a source has been learned, after its offsets went backwards."""
 
     source: Source
+    only_at: tuple[int, int | None] | None = None
+    """The mark and its time, so that a second worker's reset does not undo later learning."""
 
 
-Record = Labelled | Chunk | Restore | ResetMark
+class Claim(Struct, tag="claim"):
+    """Name the consumer group that the journal belongs to. The first claim holds."""
+
+    group: str
+    takes_over: bool = False
+
+
+Record = (
+    Labelled | Chunk | Begin | Restore | Padding | Copy | Checkpoint | Erased | ResetMark | Claim
+)
 Entry = tuple[int, Record | None]
 """An offset and its record, which is None for a message that Tallybird did not write."""
+
+Divisible = TypeVar("Divisible", Labelled, Copy)
 
 _envelopes = msgspec.msgpack.Decoder(tuple[str, int, msgspec.Raw])
 _bodies: msgspec.msgpack.Decoder[Record] = msgspec.msgpack.Decoder(Record)
@@ -174,7 +249,7 @@ def _from_format_1(body: msgspec.Raw) -> Record:
     return record
 
 
-def pack(labelled: Labelled, max_bytes: int) -> Iterator[tuple[Labelled, bytes]]:
+def pack(labelled: Divisible, max_bytes: int) -> Iterator[tuple[Divisible, bytes]]:
     """The examples, in order, as records that fit, each with its encoding."""
     value = encode(labelled)
     if len(value) <= max_bytes or len(labelled) == 1:
@@ -183,31 +258,3 @@ def pack(labelled: Labelled, max_bytes: int) -> Iterator[tuple[Labelled, bytes]]
     pieces = min(len(labelled), int(1.2 * len(value) / max_bytes) + 1)
     for start, end in pairwise(len(labelled) * piece // pieces for piece in range(pieces + 1)):
         yield from pack(labelled.take(range(start, end)), max_bytes)
-
-
-def batches(entries: Iterable[Entry]) -> Iterator[list[Entry]]:
-    """Neighbouring records of examples with the same columns, or any other record alone.
-
-    A slow stream writes one example a record, and folding those one by one would be slow.
-    """
-    for _, alike in groupby(entries, _kind):
-        batch, work = [], 0
-        for offset, record in alike:
-            batch.append((offset, record))
-            work += _work(record)
-            if work >= _BATCH_WORK:
-                yield batch
-                batch, work = [], 0
-        if batch:
-            yield batch
-
-
-def _kind(entry: Entry) -> bool | None:
-    _, record = entry
-    return record.groups is None if isinstance(record, Labelled) else None
-
-
-def _work(record: Record | None) -> int:
-    if not isinstance(record, Labelled):
-        return _BATCH_WORK
-    return sum(map(len, record.texts)) + _EXAMPLE_WORK * len(record) + _RECORD_WORK

@@ -1,115 +1,154 @@
 """The fold: a model kept equal to a prefix of the journal."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple, Self
+from typing import Self
 
+import msgspec
 import numpy as np
-from numpy.typing import NDArray
+from msgspec.structs import replace
 
-from model_store.data import Outcome, Outcomes
 from model_store.errors import TallybirdError
 from model_store.model import Model
-from model_store.snapshots.format import Capture, capture, decode
-from worker.journal.cursor import Cursor, Lineage
-from worker.journal.records import Entry, Labelled, Restore, batches
+from model_store.settings import Settings
+from model_store.snapshots.format import Capture, Snapshot, capture, decode
+from worker.journal.cursor import Cursor, batches
+from worker.journal.history import Folded, applied, bring_up, refold
+from worker.journal.lineage import Lineage, Origin, Skips
+from worker.journal.records import Begin, Checkpoint, Entry, Labelled, Restore
+from worker.journal.spans import Spans
 from worker.journal.topic import Journal
 
 log = logging.getLogger(__name__)
 
 
-class Folded(NamedTuple):
-    """The new examples of one batch, and what became of each."""
-
-    examples: Labelled
-    outcomes: Outcomes
-    first_version: int
-    """The model's version before them."""
-
-    def versions(self) -> NDArray[np.int64]:
-        """The model's version after each example."""
-        applied = np.isin(self.outcomes, (Outcome.LEARNED, Outcome.CORRECTED))
-        return self.first_version + np.cumsum(applied, dtype=np.int64)
-
-
 class Replica:
-    def __init__(self, model: Model, cursor: Cursor) -> None:
+    def __init__(self, model: Model, cursor: Cursor, lineage: Lineage) -> None:
         self.model = model
         self.cursor = cursor
+        self.lineage = lineage
         self.lock: AbstractContextManager[object] = nullcontext()
         """Held while the model learns, for those who read it from another thread."""
+        self.on_long_work: Callable[[], None] = lambda: None
+        """Called often while one record takes long. It may raise."""
 
     @classmethod
     def at_beginning(cls, journal: Journal) -> Self:
+        """At the earliest place from which the journal can still be folded."""
         if (beginning := journal.beginning()) is None:
             raise TallybirdError(f"the journal {journal.name} is empty; no worker has used it")
         offset, record = beginning
-        model, _ = _unpack(journal, record)
-        cursor = Cursor(str(record.begins), journal.topic_id, offset, offset + 1, Lineage())
-        if model.version:
-            model.succeed(Model(model.settings, model.lexicon))
-            cursor.lineage = Lineage(record.blob)
-        cursor.marks = dict(record.marks)
+        if isinstance(record, Checkpoint):
+            return cls.at_checkpoint(journal, record)
+        cursor, lineage = Cursor.after(journal.topic_id, offset, record), Lineage()
+        if isinstance(record, Begin):
+            words = msgspec.msgpack.decode(journal.read_blob(record.lexicon))
+            model = Model(Settings.from_preset(**record.settings), words)
+        else:
+            adopted = decode(journal.read_blob(record.blob)).model
+            model = Model(adopted.settings, adopted.lexicon)
+            if adopted.version:  # Format 1 began even with an empty model in this way.
+                adopted.succeed(model)
+                model, lineage = adopted, lineage.after_import(record, 0)
         cursor.settings = [model.settings.as_dict()]
-        return cls(model, cursor)
+        return cls(model, cursor, lineage)
+
+    @classmethod
+    def at_checkpoint(cls, journal: Journal, record: Checkpoint) -> Self:
+        snapshot = decode(journal.read_blob(record.snapshot))
+        model, origin = snapshot.model, Origin.of(snapshot.origin)
+        assert origin
+        if not snapshot.is_current:
+            cursor = replace(origin.cursor, checkpoint=record)
+            model = refold(journal, Origin(cursor, origin.lineage.after_checkpoint(record)), model)
+            model.succeed(snapshot.model)
+        return cls(model, origin.cursor, origin.lineage)
+
+    @classmethod
+    def resumed(cls, journal: Journal, stored: Snapshot | None) -> Self:
+        """At the stored model, if that is a prefix of this journal; else at the beginning."""
+        origin = Origin.of(stored.origin) if stored else None
+        if stored and origin and not origin.rebuilt and journal.led_to(origin.cursor):
+            # An outdated model is better than none, where the journal cannot replace it.
+            is_best = stored.is_current or not journal.holds_history(origin.cursor)
+            if is_best and origin.cursor.position >= journal.start():
+                return cls(stored.model, origin.cursor, origin.lineage)
+        return cls.at_beginning(journal)
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.cursor, self.lineage)
 
     def capture(self) -> Capture:
         with self.lock:
-            return capture(self.model, self.cursor.to_origin())
+            return capture(self.model, self.origin.stored())
+
+    def skip_gap(self, journal: Journal) -> None:
+        """Go on from the checkpoint, if the records that come next were deleted behind one."""
+        if self.cursor.position < journal.start():
+            ahead = Replica.at_beginning(journal)
+            with self.lock:
+                self.model, self.cursor, self.lineage = ahead.model, ahead.cursor, ahead.lineage
+            log.info("Went on from the journal's checkpoint, at version %d", self.model.version)
 
     def fold(self, journal: Journal, batch: Sequence[Entry]) -> Folded | None:
         """Apply one of the journal's `batches`, which starts at the cursor's position."""
         offset, record = batch[0]
         if record is None:
             log.warning("Ignored a foreign message at offset %d of %s", offset, journal.name)
-        elif isinstance(record, Restore) and not record.begins:
+        elif isinstance(record, Restore) and self.cursor.heeds(record):
             self._restore(journal, record)
+        elif isinstance(record, Checkpoint) and self.cursor.heeds(record):
+            self.lineage = self.lineage.after_checkpoint(record)
         labelled = self.cursor.admit_all(batch)
         return self._learn(labelled) if labelled else None
 
-    def follow(self, journal: Journal) -> Iterator[Folded]:
-        """Fold up to the journal's present end."""
-        for batch in batches(journal.read(self.cursor.position)):
+    def follow(self, journal: Journal, end: int | None = None) -> Iterator[Folded]:
+        """Fold up to `end`, by default the journal's present end."""
+        end = journal.end() if end is None else end
+        for batch in batches(journal.read(self.cursor.position, end)):
             if folded := self.fold(journal, batch):
                 yield folded
+        self.cursor.position = max(self.cursor.position, end)
 
-    def replay(self, journal: Journal, until: Cursor) -> None:
-        """Learn what the lineage wants, as far as another fold has come. Restores are passed by."""
-        cursor = self.cursor
-        wanted = cursor.lineage.wanted(until.seen)
-        for batch in batches(journal.read(cursor.position, until.position)):
-            if new := cursor.admit_all(batch):
-                rows = np.flatnonzero(wanted[cursor.seen - len(new) : cursor.seen])
-                self._learn(new if len(rows) == len(new) else new.take(rows.tolist()))
+    def catch_up(self, journal: Journal, end: int | None = None) -> Self:
+        for _ in self.follow(journal, end):
+            pass
+        return self
 
-    def _learn(self, new: Labelled) -> Folded:
+    def _learn(self, new: Labelled) -> Folded | None:
         with self.lock:
             version = self.model.version
-            return Folded(new, self.model.learn(new.for_model()), version)
+            outcomes = self.model.learn(new.for_model())
+        versions = version + np.cumsum(applied(outcomes), dtype=np.int64)
+        return Folded(new, self.cursor.numbers_of(new), versions, outcomes)
 
     def _restore(self, journal: Journal, record: Restore) -> None:
         """Whatever can fail comes before the first change, so a retry starts clean."""
-        model, origin = _unpack(journal, record)
-        cursor = self.cursor
-        if origin is None or origin.journal != cursor.journal:
-            cursor.lineage = Lineage(record.blob, cursor.seen, cursor.lineage.skips)
+        snapshot, cursor = decode(journal.read_blob(record.blob)), self.cursor
+        origin = Origin.of(snapshot.origin) if record.provenance == cursor.journal else None
+        if origin is None:
+            model, lineage = snapshot.model, self.lineage.after_import(record, cursor.seen)
         else:
-            # Of the later examples, a rebuilt model learns those not skipped; a rollback, none.
-            later = cursor.lineage.skipped(cursor.seen)[origin.seen :] | (not origin.rebuilt)
-            skipped = np.concatenate([origin.lineage.skipped(origin.seen), later])
-            origin.lineage = origin.lineage.skipping(skipped)
-            if origin.rebuilt:
-                Replica(model, origin).replay(journal, until=cursor)
-            cursor.lineage = origin.lineage
+            lineage = self._format_1_lineage(origin) if record.position is None else origin.lineage
+            model = self._completed(journal, snapshot, origin.cursor, Origin(cursor, lineage))
         if model.settings.as_dict() not in cursor.settings:
             cursor.settings.append(model.settings.as_dict())
         with self.lock:
             model.succeed(self.model)
-            self.model = model
-        log.info("Version %d came from a restore", model.version)
+            self.model, self.lineage = model, lineage
 
+    def _completed(
+        self, journal: Journal, snapshot: Snapshot, stands_at: Cursor, target: Origin
+    ) -> Model:
+        if snapshot.is_current or not journal.holds_history(target.cursor):
+            return bring_up(journal, snapshot.model, stands_at, target)
+        return refold(journal, target, snapshot.model, self.on_long_work)
 
-def _unpack(journal: Journal, record: Restore) -> tuple[Model, Cursor | None]:
-    snapshot = decode(journal.read_blob(record.blob))
-    return snapshot.model, Cursor.from_origin(snapshot.origin) if snapshot.origin else None
+    def _format_1_lineage(self, origin: Origin) -> Lineage:
+        """Of the later examples, a rebuilt model learns those not skipped; a rollback, none."""
+        later = Spans.between(origin.cursor.seen + 1, self.cursor.seen)
+        if origin.rebuilt:
+            later &= self.lineage.skips.numbers
+        return replace(origin.lineage, skips=origin.lineage.skips | Skips(later))

@@ -9,6 +9,7 @@ from typing import Any
 from model_store.counters import Counters
 from model_store.explain import telling_words
 from model_store.snapshots.store import Store, load
+from worker.journal.lineage import Origin, Skips
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,9 @@ class Inspection(Counters):
     classes: list[str]
     digest: str
     from_journal: bool
+    skipped: int
+    """The journal's examples that a rebuild or a rollback has left out."""
+    skipped_ranges: list[str]
     settings: dict[str, Any]
     telling_words: dict[str, list[str]]
     snapshots: list[KeptSnapshot]
@@ -30,12 +34,15 @@ class Inspection(Counters):
 
 def inspect_store(store: Path, words: int) -> Inspection:
     snapshot = load(store)
-    model = snapshot.model
+    model, origin = snapshot.model, Origin.of(snapshot.origin)
+    left_out = origin.lineage.left_out if origin else Skips()
     return Inspection.of(
         model,
         classes=list(model.classes),
         digest=model.digest(),
-        from_journal=snapshot.origin is not None,
+        from_journal=origin is not None,
+        skipped=len(left_out.numbers),
+        skipped_ranges=[f"{first}..{last}" for first, last in left_out.versions.runs],
         settings=model.settings.as_dict(),
         telling_words=telling_words(model, words),
         snapshots=kept_snapshots(store),

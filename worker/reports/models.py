@@ -10,6 +10,7 @@ from worker.reports.inspection import Inspection
 from worker.reports.tables import Cell, facts, show, styled, table
 from worker.reports.wording import settings_in_words
 
+RANGES_LISTED = 20
 CLASSES_EXPLAINED = 6
 NOTICEABLE_SCORE = 0.05
 
@@ -25,6 +26,8 @@ def show_inspection(found: Inspection) -> None:
         ["Rejections", f"{found.rejections:,}"],
         ["Digest", found.digest],
     ]
+    if found.skipped:
+        summary.append(["Skipped", _skipped(found)])
     words = ([name, "  ".join(found.telling_words.get(name, []))] for name in found.classes)
     kept = ([each.path, each.written, f"{each.bytes:,}"] for each in found.snapshots)
     show(
@@ -33,6 +36,12 @@ def show_inspection(found: Inspection) -> None:
         table(["Class", "Most telling words"], words, numeric=False),
         table(["Snapshot", "Written", "Bytes"], kept),
     )
+
+
+def _skipped(found: Inspection) -> str:
+    ranges, more = found.skipped_ranges[:RANGES_LISTED], len(found.skipped_ranges) - RANGES_LISTED
+    listed = ", ".join(ranges) + (f" and {more:,} more in --json" if more > 0 else "")
+    return f"{found.skipped:,} examples: {listed or '`tallybird journal` marks them'}"
 
 
 def show_explanation(explanation: Explanation) -> None:

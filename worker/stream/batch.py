@@ -67,6 +67,7 @@ class Batch:
             rows.texts,
             cast("list[str]", rows.labels),
             rows.groups,
+            remembered=cast("list[dict[str, str] | None] | None", rows.remembered),
         )
         record.reviews = rows.reviews
         by_partition = np.split(self.times, np.cumsum(lengths)[:-1])

@@ -1,17 +1,23 @@
 """Steps 2 to 4: a running worker's hold on the journal and on the model that follows it."""
 
+import logging
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 
 from model_store.data import Predictions
+from model_store.errors import TallybirdError
 from model_store.parallel import predict_ahead
-from worker.journal.records import Entry, Labelled, batches
+from worker.journal.cursor import batches
+from worker.journal.records import Claim, Entry, Labelled, Record
+from worker.journal.recreation import stale_marks
 from worker.journal.replica import Replica
 from worker.journal.topic import Journal
 from worker.messages.rows import Rows
 
 _KEEP_ALIVE_SECONDS = 1.0
 _PIECE_TWEETS = 1000
+
+log = logging.getLogger(__name__)
 
 
 class Follower:
@@ -23,27 +29,46 @@ class Follower:
         self._journal = journal
         self._replica = replica
         self._on_progress = on_progress
+        replica.skip_gap(journal)
+        replica.on_long_work = lambda: on_progress(1)
         self._tail = journal.tail(replica.cursor.position)
 
     def append(self, labelled: Labelled) -> dict[int, Labelled]:
         """The records written, by offset."""
-        return dict(self._journal.append_examples(labelled))
+        journal, cursor = self._journal, self._replica.cursor
+        for reset in list(stale_marks(journal.cluster, cursor, labelled)):
+            log.warning("%s was created again; learning it from its start", reset.source.topic)
+            self._fold_through(reset)
+        # The fold would refuse these, but erased text must not even come back to the journal.
+        if cursor.tombstones or cursor.checkpoint or self._replica.lineage.erasures:
+            if refused := int(cursor.tombstones.covers(labelled.ids).sum()):
+                log.info("Refused %d labels for erased ids", refused)
+            labelled = cursor.would_admit(labelled)
+        return dict(journal.append_examples(labelled)) if labelled else {}
 
     def catch_up(
         self, end: int, appended: Mapping[int, Labelled], keep_alive: Callable[[], None]
     ) -> None:
         """Fold up to `end` and through `appended`, which need not be read back."""
-        cursor = self._replica.cursor
+        cursor, group = self._replica.cursor, self._journal.cluster.group
         end = max(end, max(appended, default=-1) + 1)
         kept_alive = time.monotonic()
         for batch in batches(self._entries(cursor.position, end, appended)):
-            self._replica.fold(self._journal, batch)
+            self._fold(batch)
             self._on_progress(end - cursor.position)
             if time.monotonic() - kept_alive > _KEEP_ALIVE_SECONDS:
                 keep_alive()
                 kept_alive = time.monotonic()
         # The markers of somebody's stray transaction may remain.
         cursor.position = max(cursor.position, end)
+        if cursor.group is None:
+            self._fold_through(Claim(group))
+        elif cursor.group != group:
+            raise TallybirdError(
+                f"the journal {self._journal.name} belongs to the group {cursor.group}, and two "
+                f"groups would merge their labels. Give {group} a --journal of its own or, if it "
+                "replaces the other, run `tallybird claim-journal`"
+            )
 
     def classify(self, tweets: Rows) -> Generator[tuple[Rows, Predictions], None, None]:
         """In pieces, so that each is sent while later ones are classified.
@@ -55,6 +80,17 @@ class Follower:
 
     def close(self) -> None:
         self._tail.close()
+
+    def _fold_through(self, record: Record) -> None:
+        self.catch_up(self._journal.append(record) + 1, {}, keep_alive=lambda: None)
+
+    def _fold(self, batch: list[Entry]) -> None:
+        replica = self._replica
+        model, erasures = replica.model, replica.lineage.erasures
+        replica.fold(self._journal, batch)
+        if replica.model is not model:
+            cause = "an erasure" if replica.lineage.erasures > erasures else "a restore"
+            log.info("Version %d came from %s", replica.model.version, cause)
 
     def _entries(self, start: int, end: int, appended: Mapping[int, Labelled]) -> Iterator[Entry]:
         for offset, record in appended.items():

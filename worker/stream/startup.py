@@ -10,9 +10,11 @@ from model_store.model import Model
 from model_store.settings import Settings
 from model_store.snapshots.format import Snapshot
 from worker.journal.cursor import Cursor
-from worker.journal.records import Restore, Source
+from worker.journal.lineage import Origin
+from worker.journal.records import Source
 from worker.journal.replica import Replica
-from worker.journal.restore import provenance, publish
+from worker.journal.restore import begin_empty, import_snapshot, provenance
+from worker.journal.survey import Survey
 from worker.journal.topic import Journal
 from worker.kafka.cluster import Cluster, Topic
 from worker.options import Topics
@@ -35,16 +37,19 @@ def first_replica(
     inputs: Mapping[str, Topic],
 ) -> Replica:
     """The stored model if it is a prefix of this journal, else the journal's first."""
-    if stored and stored.origin and journal.led_to(origin := Cursor.from_origin(stored.origin)):
-        return Replica.at_beginning(journal) if origin.rebuilt else Replica(stored.model, origin)
-    if not journal.beginning():
-        _begin(journal, stored, given, cluster, inputs)
-    if stored and not _was_imported(journal, provenance(stored)):
-        raise TallybirdError(
-            f"the store holds a model that did not come from the journal {journal.name}; put it "
-            "in service with `tallybird restore`, or name another folder with --store"
-        )
-    return Replica.at_beginning(journal)
+    origin = Origin.of(stored.origin) if stored else None
+    if not (origin and journal.led_to(origin.cursor)):
+        if not journal.beginning():
+            _begin(journal, stored, given, cluster, inputs)
+        if stored and provenance(stored) not in Survey.of(journal).cursor.imports:
+            raise TallybirdError(
+                f"the store holds a model that did not come from the journal {journal.name}; put "
+                "it in service with `tallybird restore`, or name another folder with --store"
+            )
+    replica = Replica.resumed(journal, stored)
+    if stored and origin and not stored.is_current and replica.model is not stored.model:
+        log.info("The stored model is an earlier release's, so the journal is folded again")
+    return replica
 
 
 def _begin(
@@ -69,12 +74,9 @@ def _begin(
     if stored:
         stored.model.settings.require(given, "The model in the store")
         log.info("Adopting the model in the store, at version %d", stored.model.version)
-    publish(journal, stored or Snapshot(Model(Settings.from_preset(**given)), None), begins=True)
-
-
-def _was_imported(journal: Journal, source: str) -> bool:
-    records = (record for _, record in journal.read(0))
-    return any(isinstance(record, Restore) and record.provenance == source for record in records)
+        import_snapshot(journal, stored, begins=True)
+    else:
+        begin_empty(journal, Model(Settings.from_preset(**given)))
 
 
 def require_settings_among(had: list[Settings], given: Mapping[str, Any], journal: Journal) -> None:
@@ -86,10 +88,14 @@ def require_settings_among(had: list[Settings], given: Mapping[str, Any], journa
 
 
 def require_marks_below_ends(cursor: Cursor, cluster: Cluster, inputs: Mapping[str, Topic]) -> None:
-    """Labels that arrived at offsets below a mark would be dropped as replays."""
-    for topic in inputs.values():
+    """Labels that arrived at offsets below a mark would be dropped as replays.
+
+    A topic with no id may simply have been created again, which the follower sees to.
+    """
+    for topic in (topic for topic in inputs.values() if any(topic.id)):
         for partition, end in cluster.ends(topic.partitions).items():
-            mark = cursor.marks.get(Source(partition.topic, topic.id, partition.partition), -1)
+            sources = Source.both(partition.topic, topic.id, partition.partition)
+            mark = max(cursor.marks.get(source, -1) for source in sources)
             if end <= mark:
                 raise TallybirdError(
                     f"{partition} ends at offset {end}, but labels up to offset {mark} were "

@@ -27,6 +27,7 @@ from worker.monitoring.server import serve
 from worker.monitoring.trouble import Reason
 from worker.options import Connection, Labelling, Serving, Topics
 from worker.stream import heap, startup
+from worker.stream.alarm_log import AlarmLog
 from worker.stream.follower import Follower
 from worker.stream.intake import Intake
 from worker.stream.loop import Loop
@@ -73,8 +74,11 @@ class Worker:
         written = [self.topics.output, self.topics.dead_letter_topic]
         self._limits = RecordLimits([*written, self._review.topic] if self._review else written)
         self._lock = threading.Lock()
+        self._alarms = AlarmLog()
         self._monitor = Monitor(lambda: self._replica.model if self._replica else None, self._lock)
-        self._snapshotter = Snapshotter(self.store, self.serving.snapshot_every, self._monitor)
+        self._snapshotter = Snapshotter(
+            self.store, self.topics.group, self.serving.snapshot_every, self._monitor
+        )
         # Kept when the producer is replaced, so that the new one aborts what the old left open.
         self._transactional_id = f"{self.topics.group}-{uuid.uuid4()}"
         if self.registry:
@@ -184,6 +188,7 @@ class Worker:
         consumer.subscribe(list(inputs))
         topic_ids = {name: topic.id for name, topic in inputs.items()}
         topic_ids[journal.name] = journal.topic_id
+        self._alarms.tell(replica.model)
         log.info("Serving version %d", replica.model.version)
         if self._review:
             self._review.warn_of_unknown_classes(replica.model.classes)
@@ -205,6 +210,7 @@ class Worker:
     def _start(self, cluster: Cluster, journal: Journal, inputs: Mapping[str, Topic]) -> Replica:
         stored = self.store.load()
         replica = startup.first_replica(journal, stored, self.given, cluster, inputs)
+        self._snapshotter.hold_store(replica)
         if stored and stored.model is replica.model:
             self._snapshotter.saved_position = replica.cursor.position
         _compile_kernels(replica.model)
@@ -219,6 +225,8 @@ class Worker:
             self._monitor.waiting(self._loop.joiner.waiting)
         if self._replica:
             self._snapshotter.save_if_due(self._replica)
+            if self._loop:
+                self._alarms.tell(self._replica.model)
         if journal_lag and not self._monitor.ready:
             self._recovered()  # A long catch-up is work too.
         if journal_lag and self.stopping.is_set():

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from worker.journal.records import Labelled, Source, decode
+from worker.journal.records import Copy, Labelled, Source, decode
 from worker.kafka.base import ConsumerRecords, Headers, Partition
 from worker.messages.any_shape import Post
 from worker.messages.refusals import RefusalError
@@ -91,6 +91,8 @@ def verdicts_in(
 
 def examples_in(journal_message: bytes | None) -> Labelled | None:
     record = decode(journal_message)
+    if isinstance(record, Copy):  # What `erase` kept of the records that it deleted.
+        return record.examples
     return record if isinstance(record, Labelled) else None
 
 

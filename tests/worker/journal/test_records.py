@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from model_store.errors import TallybirdError
 from worker.journal import records
-from worker.journal.cursor import Cursor, Lineage
-from worker.journal.ranges import Range
-from worker.journal.records import Blob, Labelled, Source, batches
+from worker.journal.cursor import Cursor, batches
+from worker.journal.lineage import Lineage, Origin
+from worker.journal.records import Labelled, Source
+from worker.journal.selection import Range
 
 seeded = settings(derandomize=True, deadline=None, max_examples=300, database=None)
 SOURCES = [Source("tweets", bytes(16), number) for number in range(3)]
@@ -25,7 +26,7 @@ def record_of(places, text="text"):
 
 
 def new_cursor():
-    return Cursor("journal", bytes(16), 0, 1, Lineage(Blob("p", 0, 1, 1, b"sum"), 2, ((3, 4),)))
+    return Cursor("journal", bytes(16), 0, 1)
 
 
 VALID = records.encode(record_of([(0, 1), (1, 2)]))
@@ -88,8 +89,8 @@ def test_replays_from_any_earlier_offset_are_admitted_once(writes):
         ends[index] = max(ends[index], start + count)
         new = cursor.admit(position, record_of([(index, start + n) for n in range(count)]))
         admitted += zip(new.source_indexes, new.offsets, strict=True)
-        restored = Cursor.from_origin(msgpack.unpackb(msgpack.packb(cursor.to_origin())))
-        assert restored == cursor
+        stored = Origin(cursor, Lineage()).stored()
+        assert Origin.of(msgpack.unpackb(msgpack.packb(stored))).cursor == cursor
     assert sorted(admitted) == [(index, n) for index in range(3) for n in range(ends[index])]
 
 
@@ -98,6 +99,7 @@ def test_replays_from_any_earlier_offset_are_admitted_once(writes):
     [
         ("5..9", (5, 9, False)),
         ("1970-01-01..1970-01-01", (0, 86_399_999, True)),
+        ("2987", (2987, 2987, False)),
         ("5..", (5, math.inf, False)),
         ("..1970-01-01T01:00:01+01:00", (-math.inf, 1000, True)),
         ("1970-01-01T00:00:01.5Z..1970-01-01 00:01", (1500, 60_000, True)),
@@ -107,7 +109,7 @@ def test_ranges_are_versions_or_times(text, expected):
     assert Range.parse(text) == (*expected, text)
 
 
-@pytest.mark.parametrize("text", ["5", "9..5", "1..2..3", "20270102..2027-01-03", "a..b"])
+@pytest.mark.parametrize("text", ["", "9..5", "1..2..3", "20270102..2027-01-03", "a..b"])
 def test_a_bad_range_is_refused(text):
     with pytest.raises(TallybirdError, match="range"):
         Range.parse(text)

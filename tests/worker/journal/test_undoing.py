@@ -1,6 +1,7 @@
 """`journal`, `rebuild` and `restore`, with workers running."""
 
 import json
+import shlex
 import shutil
 import threading
 
@@ -65,6 +66,9 @@ def test_wrong_labels_are_noticed_found_and_undone_under_traffic(each_pipeline):
         assert worker.metric("tallybird_drift_active") == 0
     for worker in workers:
         worker.stop()
+        assert "Drift alarm: accuracy fell" in worker.log
+        assert "The drift alarm of version" in worker.log
+    assert "rift alarm" not in pipeline.start(store="new").log
     assert [pipeline.inspect(store)["digest"] for store in "ab"] == [digest, digest]
 
 
@@ -87,9 +91,15 @@ def test_a_skipped_range_stays_skipped_until_asked_for(pipeline):
         "outcome": "learned",
     }
     pipeline.command("rebuild", "--skip", f"{lines[0]['time']}..{lines[-1]['time']}", "--promote")
+    mistyped = pipeline.command("rebuild", "--label-map", "fien=good", "--promote", check=False)
+    assert "not promoted: --label-map names 'fien'" in mistyped.stderr
+    report = pipeline.command("rebuild", "--no-binary", "--promote", "--store", "my store").stdout
+    assert all(part in report for part in ("binary", "Accuracy", "last 59 labels"))
+    pipeline.command(*shlex.split(report.partition("no label lost: tallybird")[2]))
     pipeline.command("rebuild", "--preset", "plain", "--promote")
     kept = labelled(30) + labelled(30, 60)
     assert settle(pipeline, worker, 1) == pipeline.learned_digest(kept, "--preset", "plain")
+    assert pipeline.inspect()["skipped_ranges"] == ["31..60"]
     pipeline.command("rebuild", "--unskip", "31..60", "--store", "again")
     everything = pipeline.learned_digest(labelled(90), "--preset", "plain")
     assert pipeline.inspect("again")["digest"] == everything
@@ -154,7 +164,7 @@ def test_a_skipped_range_stays_out_of_an_earlier_rebuild_and_past_an_import(pipe
         worker.wait_version(version)
     pipeline.command("rebuild", "--store", "tainted")
     pipeline.command("rebuild", "--skip", "31..50", "--promote")
-    assert "20 examples" in pipeline.command("restore", "tainted", check=False).stderr
+    assert "goes without 20 examples" in pipeline.command("restore", "tainted").stderr
     pipeline.command("restore", "trial")
     digest = pipeline.learned_digest(labelled(30) + labelled(10, 50))
     assert settle(pipeline, worker, 1) == digest

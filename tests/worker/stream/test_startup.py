@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sys
+import time
 
 import msgpack
 import pytest
@@ -27,6 +29,12 @@ def serve(pipeline, messages, version, *options):
     worker.wait_version(version)
     worker.stop()
     return worker
+
+
+def rewind(pipeline):
+    consumer = Consumer(pipeline.config | {"group.id": pipeline.group})
+    consumer.commit(offsets=[TopicPartition(pipeline.input, 0, 0)], asynchronous=False)
+    consumer.close()
 
 
 def contents(folder):
@@ -110,9 +118,7 @@ def test_resetting_the_offsets_teaches_nothing_twice(pipeline):
     pipeline.create(pipeline.input)
     anonymous = [{"text": each["text"], "label": each["label"]} for each in labelled(30)]
     serve(pipeline, anonymous, 30)
-    consumer = Consumer(pipeline.config | {"group.id": pipeline.group})
-    consumer.commit(offsets=[TopicPartition(pipeline.input, 0, 0)], asynchronous=False)
-    consumer.close()
+    rewind(pipeline)
     pipeline.produce(unlabelled(1))
     worker = pipeline.start()
     assert pipeline.predictions(1)[0]["model"] == 30
@@ -166,3 +172,51 @@ def test_a_stray_message_is_passed_over_but_a_newer_record_stops_the_worker(pipe
     worker.wait_version(3)
     pipeline.produce([msgpack.packb(["tallybird", 99, {}])], pipeline.journal)
     assert "version 99" in worker.failure()
+
+
+def test_two_groups_share_neither_a_store_nor_a_journal(pipeline):
+    first = pipeline.start()
+    other = ("--group", f"{pipeline.group}-other")
+    assert "another group is using the store" in pipeline.launch(*other).failure()
+    pipeline.produce(labelled(3))
+    first.wait_version(3)
+    shared = (*other, "--journal", pipeline.journal)
+    assert (
+        f"belongs to the group {pipeline.group}," in pipeline.launch(*shared, store="b").failure()
+    )
+    assert not list((pipeline.folder / "b").glob("*.msgpack"))
+    pipeline.command("claim-journal", *shared)
+    assert "-other, and two groups" in first.failure()
+    assert pipeline.start(*shared, store="b").metric("tallybird_model_version") == 3
+
+
+# The real command line, on a broker that seems to be from before Kafka 2.8.
+WITHOUT_TOPIC_IDS = """
+from worker.cli import main
+from worker.kafka.cluster import Cluster
+
+topics = Cluster.topics
+Cluster.topics = lambda *given: {
+    name: topic._replace(id=bytes(16)) for name, topic in topics(*given).items()
+}
+main()
+"""
+
+
+def test_without_topic_ids_a_recreated_input_is_learned_and_a_replay_is_not(pipeline):
+    anonymous = [{"text": each["text"], "label": each["label"]} for each in labelled(100)]
+    sent = 0
+    # Longer than the one before, then shorter, and with older timestamps.
+    for count, seconds_ago in [(30, 0), (50, 500), (20, 1000)]:
+        if sent:
+            pipeline.delete(pipeline.input)
+        pipeline.create(pipeline.input)
+        moment = round((time.time() - seconds_ago) * 1000)
+        pipeline.produce(anonymous[sent : sent + count], timestamp=moment)
+        worker = pipeline.start(program=(sys.executable, "-c", WITHOUT_TOPIC_IDS))
+        worker.wait_version(sent := sent + count)
+        worker.stop()
+    rewind(pipeline)
+    pipeline.produce(unlabelled(1))
+    pipeline.start(program=(sys.executable, "-c", WITHOUT_TOPIC_IDS))
+    assert pipeline.predictions(1)[0]["model"] == 100
