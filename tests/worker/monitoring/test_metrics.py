@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from model_store.data import Examples
 from model_store.limits import MAX_CLASSES
 from model_store.model import Model
 from tests.support import ROOT, program
@@ -115,6 +116,7 @@ def test_every_declared_metric_is_exported_and_passes_promtool(served):
     for _ in range(5):
         served.classify(["lovely"] * 500, groups=[AWKWARD] * 500)
     served.monitor.snapshot_written(0.1)
+    served.model.learn(Examples(["rude"], ["bad"], ["id"], served=["bad"], reviews=["audit"]))
 
     text = served.request("metrics")[1]
     exported = re.findall(r"^# TYPE (tallybird_\w+) (\w+)$", text, re.MULTILINE)
