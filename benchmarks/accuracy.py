@@ -60,7 +60,7 @@ def calibration_error(model, test):
 def calibration_error_on(stream):
     model, confidence, right = Tallybird().classifier, [], []
     for text, label in zip(stream.texts, stream.labels, strict=True):
-        if model.classes_:
+        if model.model.version:
             (probabilities,) = model.predict_proba([text])
             confidence.append(probabilities.max())
             right.append(model.classes_[probabilities.argmax()] == label)

@@ -40,7 +40,9 @@ class Tallybird:
     def test_then_train(self, tweets: Tweets):
         predictions = []
         for text, label in zip(tweets.texts, tweets.labels, strict=True):
-            predictions += self.classifier.predict([text]) if self.classifier.classes_ else [None]
+            predictions += (
+                self.classifier.predict([text]) if self.classifier.model.version else [None]
+            )
             self.classifier.partial_fit([text], [label])
         return predictions
 

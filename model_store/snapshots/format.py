@@ -49,6 +49,8 @@ class Snapshot:
     """Where in which journal the model stands. None if it was learned from files."""
     is_current: bool = True
     """False if an earlier fold made it, so that today's would make another of its examples."""
+    label_type: str = "str"
+    """The Python type in which a `Classifier` was given its labels."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,7 @@ class Capture:
     state: State
     denominators: Doubles
     origin: dict[str, Any] | None
+    label_type: str = "str"
 
 
 def capture(model: Model, origin: dict[str, Any] | None) -> Capture:
@@ -88,6 +91,7 @@ def pieces(capture: Capture) -> Iterator[bytes]:
             "origin": capture.origin,
             "progress": asdict(state.progress),
             "classes": state.classes,
+            "label_type": capture.label_type,
             "examples": state.examples,
             "keys": state.keys,
             "words": np.frombuffer(state.spellings, np.uint8),
@@ -154,7 +158,8 @@ def _snapshot(document: dict[str, Any]) -> Snapshot:
     settings = Settings.from_preset(**document["settings"])
     # What counts as one class may have widened since.
     model = Model(settings, lexicon, state.renamed(state.classes, settings.classes))
-    return Snapshot(model, document["origin"], document["fold_version"] == FOLD_VERSION)
+    is_current = document["fold_version"] == FOLD_VERSION
+    return Snapshot(model, document["origin"], is_current, str(document.get("label_type", "str")))
 
 
 def _check(state: State) -> None:
