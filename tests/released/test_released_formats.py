@@ -75,6 +75,7 @@ def test_a_released_snapshot_opens(name):
 
 @each_format
 def test_a_released_journal_folds_to_the_same_counts(name):
+    assert Replica.at_beginning(journal_of(name)).model.version == 0
     journal = journal_of(name, expected(name).get("journal_start", 0))
     replica = Replica.at_beginning(journal).catch_up(journal)
     assert_is_whole(replica.model, replica.origin, name)

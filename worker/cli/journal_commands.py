@@ -75,7 +75,9 @@ def journal(connection: Connection, topics: Topics, range: str, where: tuple[str
 
     within, conditions = Range.parse(range), list(map(Where.parse, where))
     with _opened(connection, topics) as opened:
-        sys.stdout.buffer.writelines(export(opened, within, conditions))
+        written = sum(map(sys.stdout.buffer.write, export(opened, within, conditions)))
+    if where and not written:
+        note("No example matches. Workers store only the fields that `run --remember` names.")
 
 
 @command

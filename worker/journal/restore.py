@@ -14,6 +14,7 @@ from model_store.snapshots.format import Snapshot, capture, encode
 from model_store.snapshots.store import Store
 from worker.journal import stores
 from worker.journal.compaction import compact
+from worker.journal.cursor import Cursor
 from worker.journal.history import bring_up, refold
 from worker.journal.lineage import Lineage, Origin, Skips
 from worker.journal.records import Begin, Restore
@@ -55,20 +56,22 @@ def import_snapshot(journal: Journal, snapshot: Snapshot, *, begins: bool = Fals
 
 
 def put_in_service(journal: Journal, model: Model, origin: Origin) -> None:
-    """Workers add the labels after the origin's cursor. Raises `OvertakenError` if it is void."""
-    cursor = deepcopy(origin.cursor)
+    """With the labels after the origin's cursor. Raises `OvertakenError` if that is too late."""
 
-    def is_changed(end: int | None) -> bool:
+    def moved_on(start: Cursor, end: int | None = None) -> Cursor:
+        cursor = deepcopy(start)
         for entry in journal.read(cursor.position, end):
             cursor.admit(*entry)
-        return cursor.changed_at != origin.cursor.changed_at
+        if cursor.changed_at != start.changed_at:
+            raise OvertakenError(journal.name)
+        return cursor
 
-    if not is_changed(None):
-        blob = journal.append_blob(encode(capture(model, origin.stored())))
-        offset = journal.append(Restore(blob, cursor.journal, position=origin.cursor.position))
-        if not is_changed(offset):
-            return
-    raise OvertakenError(journal.name)
+    # Workers would add these labels too, but they classify nothing meanwhile.
+    now = Origin(moved_on(origin.cursor), origin.lineage)
+    model = bring_up(journal, model, origin.cursor, now)
+    blob = journal.append_blob(encode(capture(model, now.stored())))
+    offset = journal.append(Restore(blob, now.cursor.journal, position=now.cursor.position))
+    moved_on(now.cursor, offset)
 
 
 def restore(
