@@ -2,6 +2,7 @@ import re
 
 import pytest
 
+from model_store.data import Examples
 from tests.support import wait_until
 from tests.worker.browser import (
     check_keyboard_reaches_everything,
@@ -12,6 +13,7 @@ from tests.worker.browser import (
     scrolling_boxes,
 )
 from tests.worker.monitoring.served import Served
+from worker.monitoring.monitor import WaitingVerdicts
 from worker.monitoring.server import serve
 from worker.monitoring.trouble import Reason
 
@@ -146,6 +148,23 @@ def test_trouble_and_dead_letters_are_not_steady(browser, served):
     wait_until(lambda: text_of(browser, "#state") == "Dead letters")
     assert "tallybird.dead-letters" in text_of(browser, "#banner")
     check_readable(browser, [1280])
+
+
+def test_the_labelling_loop_shows_served_accuracy_with_its_interval(browser, served):
+    served.teach(400)
+    texts = [f"lovely {number}" for number in range(200)]
+    said, reviews = ["good"] * 70 + ["bad"] * 130, ["audit"] * 100 + ["unsure"] * 100
+    served.model.learn(Examples(texts, ["good"] * 200, texts, served=said, reviews=reviews))
+    served.monitor.settled({"joined": 200})
+    served.monitor.waiting(WaitingVerdicts(3, 40, "the output topic cannot be read"))
+    open_page(browser, served, "Verdicts wait")
+
+    shown = text_of(browser, "#labelling")
+    assert "70.0% (60.4% to 78.1%), from 100 audited" in shown
+    assert re.search(r"35.0% .* all 200 verdicts", shown)
+    assert re.search(r"joined to their tweet\s200", shown)
+    assert "cannot be read" in text_of(browser, "#banner")
+    check_readable(browser, [390])
 
 
 def test_blank_scores_after_a_promotion_are_explained(browser, served):
