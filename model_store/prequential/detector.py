@@ -20,6 +20,9 @@ ACCEPT_AFTER = 4
 COLLAPSE_ODDS = 20.0
 SUDDEN_ODDS = 2.5
 SLOW_ODDS = 1.12
+# A shock is a label that was given a chance of under 10%. A calibrated model has few, but how few
+# changes with each fit, so they are never expected to be rarer than this.
+SHOCK_SURPRISE, RAREST_SHOCKS, SHOCK_ODDS = -math.log(0.1), 0.05, 4.0
 # The running accuracy is an estimate; this many more mistakes make up for its noise.
 BENEFIT_OF_DOUBT = 10
 SMALLEST_ACCURACY_DROP = 0.01
@@ -40,6 +43,8 @@ DETECTOR = np.dtype(
         ("blocks", "<i8"),
         ("running_size", "<f8"),
         ("running_correct", "<f8"),
+        ("running_shocks", "<f8"),
+        ("shocks", CUSUM),
         ("collapse", CUSUM),
         ("sudden", CUSUM),
         ("slow", CUSUM),
@@ -52,20 +57,22 @@ DETECTOR = np.dtype(
 
 
 @step
-def observe(detector: Record, actual: int, predicted: int, version: int) -> None:
+def observe(detector: Record, actual: int, predicted: int, surprise: float, version: int) -> None:
     slot = detector.observed % RECENT_LABELS
     if detector.observed >= RECENT_LABELS:
         count(detector.recent, detector.recent_actual[slot], detector.recent_predicted[slot], -1)
     detector.recent_actual[slot], detector.recent_predicted[slot] = actual, predicted
     count(detector.recent, actual, predicted, 1)
     detector.observed += 1
-    _test_accuracy(detector, actual, predicted, version)
+    _test_accuracy(detector, actual, predicted, surprise, version)
     if detector.observed % REVIEW_EVERY == 0:
         _review(detector, version)
 
 
 @step
-def _test_accuracy(detector: Record, actual: int, predicted: int, version: int) -> None:
+def _test_accuracy(
+    detector: Record, actual: int, predicted: int, surprise: float, version: int
+) -> None:
     hit = actual == predicted
     if detector.alarm != QUIET:
         detector.labels_in_alarm += 1
@@ -76,8 +83,11 @@ def _test_accuracy(detector: Record, actual: int, predicted: int, version: int) 
     count(detector.block, actual, predicted, 1)
     detector.running_size = detector.running_size * (1 - 1 / RUNNING_LABELS) + 1
     detector.running_correct = detector.running_correct * (1 - 1 / RUNNING_LABELS) + hit
+    is_shock = surprise > SHOCK_SURPRISE
+    detector.running_shocks = detector.running_shocks * (1 - 1 / RUNNING_LABELS) + is_shock
+    are_shocking = weigh(detector.shocks, not is_shock, version)
     for test in (detector.collapse, detector.sudden):
-        if weigh(test, hit, version):
+        if weigh(test, hit, version) or (are_shocking and is_suspicious(test)):
             detector.alarm, detector.alarm_onset = ACCURACY, test.onset
             detector.slow.evidence = 0.0
             return
@@ -110,6 +120,8 @@ def _move_baselines(detector: Record) -> None:
         running = (detector.running_correct - BENEFIT_OF_DOUBT) / detector.running_size
         aim(detector.collapse, running, COLLAPSE_ODDS)
         aim(detector.sudden, running, SUDDEN_ODDS)
+        shocks = (detector.running_shocks + BENEFIT_OF_DOUBT) / detector.running_size
+        aim(detector.shocks, 1 - max(shocks, RAREST_SHOCKS), SHOCK_ODDS)
         if not is_suspicious(detector.slow) and _block_deserves_to_be_reference(detector):
             overwrite(detector.reference, detector.block, 1)
     if detector.block.size >= BLOCK_LABELS:
@@ -162,5 +174,8 @@ def _has_recovered(detector: Record) -> bool:
 def _end_alarm(detector: Record) -> None:
     detector.alarm, detector.labels_in_alarm = QUIET, 0
     detector.collapse.evidence = detector.sudden.evidence = detector.slow.evidence = 0.0
+    detector.shocks.evidence = 0.0
+    # Unknown for the recent window, so as many as the mistakes could be; it soon comes down.
+    detector.running_shocks = detector.recent.size - detector.recent.correct
     detector.running_size, detector.running_correct = detector.recent.size, detector.recent.correct
     overwrite(detector.block, detector.block, 0)

@@ -199,7 +199,8 @@ def _fold_scores(
             _score_slice(board, slices[row], label == guess)
 
         for watcher in range(1 + (kind == NEW)):
-            observe(board.detector_of_new if watcher else board.detector, label, guess, version)
+            detector = board.detector_of_new if watcher else board.detector
+            observe(detector, label, guess, surprise[row], version)
         if board.detector.observed % REVIEW_EVERY == 0:
             note_scores(board.history, board.detector, version)
         _update_alarm(board, version)
