@@ -10,9 +10,8 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from model_store.data import Examples
 from model_store.errors import TallybirdError
-from model_store.model import Model
+from model_store.model import warm_up
 from model_store.settings import Settings
 from model_store.snapshots.store import Store
 from worker.journal.replica import Replica
@@ -213,7 +212,8 @@ class Worker:
         self._snapshotter.hold_store(replica)
         if stored and stored.model is replica.model:
             self._snapshotter.saved_position = replica.cursor.position
-        _compile_kernels(replica.model)
+        # Before joining the group, where a long pause would cost the worker its place.
+        warm_up(replica.model.settings)
         replica.lock = self._lock
         self._replica = replica
         return replica
@@ -238,10 +238,3 @@ def _start_at_ends(cluster: Cluster, consumer: Consumer, inputs: Mapping[str, To
     partitions = [partition for topic in inputs.values() for partition in topic.partitions]
     if not consumer.committed(partitions) and cluster.set_group_offsets(cluster.ends(partitions)):
         log.info("The group is new, so it starts after the messages that are there")
-
-
-def _compile_kernels(model: Model) -> None:
-    """Before joining the group, where a long pause would cost the worker its place."""
-    scratch = Model(model.settings, model.lexicon)
-    scratch.learn(Examples(["a text"], [(*model.settings.classes, "a label")[0]], ["an id"]))
-    scratch.predict(["a text"])

@@ -22,11 +22,13 @@ class Stream:
         accuracy = accuracy(actual) if callable(accuracy) else accuracy
         return actual, np.where(self.random.random(count) < accuracy, actual, wrong)
 
-    def record(self, actual, predicted, groups=None, times=None):
+    def record(self, actual, predicted, groups=None, times=None, surprise=None):
         versions = self.version + 1 + np.arange(len(actual))
         self.version += len(actual)
         outcomes = np.array(actual, np.int64), np.array(predicted, np.int64)
-        self.scoreboard.record(*outcomes, np.full(len(actual), 0.75), versions, groups, times)
+        self.scoreboard.record(
+            *outcomes, np.full(len(actual), 0.75), versions, groups, times, surprise
+        )
         return LiveScores(self.scoreboard, self.classes)
 
     def play(self, count, accuracy):

@@ -33,6 +33,20 @@ def test_a_sudden_drop_is_caught_soon_and_dated():
     assert median(abs(alarm.onset - 20_000) for alarm in alarms) < 20
 
 
+def test_shocking_labels_hasten_an_alarm_but_raise_none_while_accuracy_holds():
+    def delay(accuracy, surprise):
+        stream = Stream()
+        stream.play(10_000, 0.65)
+        actual, predicted = stream.draw(2_000, accuracy)
+        alarms = stream.record(
+            actual, predicted, surprise=surprise * (actual != predicted)
+        ).alarms()
+        return alarms[0].raised - 10_000 if alarms else None
+
+    assert delay(0.45, 3.0) < delay(0.45, 1.0) * 0.7
+    assert delay(0.8, 3.0) is None
+
+
 def test_a_drop_is_caught_after_only_three_hundred_labels():
     stream = Stream()
     stream.play(300, 0.9)
