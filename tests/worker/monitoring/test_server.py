@@ -107,7 +107,7 @@ def test_idle_connections_make_way_for_a_probe_and_for_a_client_in_use(served):
         held = [
             each
             for each in psutil.Process().net_connections()
-            if each.laddr.port == address.port and each.raddr
+            if each.raddr and each.laddr.port == address.port
         ]
         assert 100 < len(held) <= MAX_CONNECTIONS
 

@@ -59,9 +59,8 @@ function drift({ model }) {
     confusions.length ? ". " : "",
     "If the labels are at fault, find them with ",
     code("tallybird journal"),
-    " and drop them with ",
+    " and drop them with: ",
     code(`tallybird rebuild --skip ${onset}..TO --promote`),
-    ".",
   );
 }
 
