@@ -31,11 +31,11 @@ def test_a_spreadsheet_may_write_decimal_commas_and_empty_cells(tmp_path):
 def test_entries_that_can_never_match_are_named(tmp_path, caplog):
     path = tmp_path / "words.txt"
     path.write_text("good\nwell-known\n")
-    Classifier(lexicon=path)
+    Classifier(lexicon=path).fit(["good"], ["label"])
     assert "ignored: 'well-known'" in caplog.text
     path.write_text("well-known\n")
     with pytest.raises(TallybirdError, match=r"no entry .*'well-known'"):
-        Classifier(lexicon=path)
+        Classifier(lexicon=path).fit(["good"], ["label"])
 
 
 def weights_in(text, lexicon):
