@@ -17,6 +17,8 @@ REQUEST_SECONDS = 5.0
 SEND_SECONDS = 120.0
 # How soon a client finds that a frozen broker's partitions have moved.
 METADATA_SECONDS = 3.0
+# librdkafka weighs its queue by the values alone, so only a count holds back large headers.
+PREFETCH_MESSAGES = 2000
 
 
 class KafkaFailureError(TallybirdError):

@@ -14,6 +14,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Produ
 from worker.kafka import base
 from worker.kafka.base import (
     METADATA_SECONDS,
+    PREFETCH_MESSAGES,
     REQUEST_SECONDS,
     SEND_SECONDS,
     TIMEOUT_SECONDS,
@@ -37,10 +38,9 @@ _CONSUMER_ONLY = (
 _PRODUCER_ONLY = ("transaction.timeout.ms", "compression.type")
 _ANY_PARTITION = -1
 _LEAVE_SECONDS = 2.0
-# librdkafka unpacks a whole fetch at once, where zstd can turn each kB into megabytes. It weighs
-# its queue by the values alone, so only a count holds back messages with large headers.
-_PREFETCH = {"fetch.max.bytes": "65536", "queued.min.messages": "500"}
-_POLL_MESSAGES = 250
+# librdkafka unpacks a whole fetch at once, where zstd can turn each kB into megabytes.
+_PREFETCH = {"fetch.max.bytes": "65536", "queued.min.messages": str(PREFETCH_MESSAGES)}
+_POLL_MESSAGES = 1000
 
 
 @contextmanager

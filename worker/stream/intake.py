@@ -6,8 +6,15 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
-from worker.kafka.base import TIMEOUT_SECONDS, Commit, Consumer, KafkaFailureError, Partition
-from worker.kafka.cluster import Cluster
+from worker.kafka.base import (
+    PREFETCH_MESSAGES,
+    TIMEOUT_SECONDS,
+    Commit,
+    Consumer,
+    KafkaFailureError,
+    Partition,
+)
+from worker.kafka.cluster import MAX_RECORD_BYTES, Cluster
 from worker.stream.batch import Batch
 from worker.stream.partition_buffer import PartitionBuffer
 
@@ -19,6 +26,7 @@ _BATCH_SECONDS = 2.0
 _FIRST_BATCH_MESSAGES = 1000
 _WAITING_MESSAGES = 50_000
 _WAITING_BYTES = 4 * BATCH_BYTES
+_PREFETCH_BYTES = 256 << 20
 _POLL_SECONDS = 0.25
 _COLLECT_SECONDS = 0.5
 _IDLE_MEASURE_SECONDS = 1.0
@@ -58,6 +66,8 @@ class Intake:
         self._ends_measured = 0.0
         self._has_more = False
         self._limit = _FIRST_BATCH_MESSAGES
+        self._message_bytes = 0
+        """The mean size of the messages last fetched; 0 before the first."""
 
     @property
     def lag(self) -> int:
@@ -105,6 +115,7 @@ class Intake:
 
     def _collect(self) -> None:
         """Fetch up to a batch. Once some has come, wait only for what is known to follow."""
+        self._resume_empty()
         wanted, most_bytes = BATCH_MESSAGES, self._waiting_bytes() + BATCH_BYTES
         seconds = 0.02 if self._waiting() else _POLL_SECONDS
         deadline = time.monotonic() + _COLLECT_SECONDS
@@ -116,18 +127,23 @@ class Intake:
             seconds = _POLL_SECONDS if expects_more else 0
 
     def _fetch(self, limit: int, seconds: float) -> int:
-        polled = self._consumer.poll(limit, seconds)
+        affordable = 1 + BATCH_BYTES // (self._message_bytes or MAX_RECORD_BYTES)
+        polled = self._consumer.poll(min(limit, affordable), seconds)
         if self._rebalances != self._consumer.rebalances:
             self._start_over()
             return 0
         if self._consumer.assignment is None:
             self._require_timely_join()
+        count = size = 0
         for records in polled:
             buffer = self._buffers[records.partition]
             if records.offsets[0] < buffer.position:
                 raise KafkaFailureError(f"the offsets of {records.partition} went backwards")
-            buffer.add(records)
-        return sum(len(records.offsets) for records in polled)
+            count += len(records.offsets)
+            size += buffer.add(records)
+        if count:
+            self._message_bytes = 1 + size // count
+        return count
 
     def _require_timely_join(self) -> None:
         """A client that has lost track of its join goes on polling as if the input were idle."""
@@ -203,16 +219,23 @@ class Intake:
 
     def _throttle(self) -> None:
         """While too much is waiting, fetch only for the buffers that have run dry."""
-        is_heavy = self._waiting_bytes() > _WAITING_BYTES
-        is_full = is_heavy or self._waiting() > _WAITING_MESSAGES
+        is_overweight = self._waiting_bytes() > _WAITING_BYTES
+        is_full = is_overweight or self._waiting() > _WAITING_MESSAGES
+        # Huge messages are fetched only during a poll, which can weigh them.
+        may_prefetch = self._message_bytes * min(self.lag, PREFETCH_MESSAGES) <= _PREFETCH_BYTES
+        for buffer in self._buffers.values():
+            if not buffer.paused and (not may_prefetch or (is_full and len(buffer))):
+                self._consumer.pause(buffer.partition)
+                buffer.paused = True
+            if is_overweight:
+                # Or each of a hundred partitions would keep a batch of its own.
+                buffer.shrink_to(_WAITING_BYTES // len(self._buffers))
+        if may_prefetch:
+            self._resume_empty()
+
+    def _resume_empty(self) -> None:
         for partition, buffer in self._buffers.items():
             if buffer.paused and not len(buffer):
                 self._consumer.resume(partition)
                 self._consumer.seek(partition, buffer.position)
                 buffer.paused = False
-            elif is_full and len(buffer) and not buffer.paused:
-                self._consumer.pause(partition)
-                buffer.paused = True
-            if is_heavy:
-                # Or each of a hundred partitions would keep a batch of its own.
-                buffer.shrink_to(_WAITING_BYTES // len(self._buffers))

@@ -57,13 +57,15 @@ class PartitionBuffer:
             self.gaps.append(range(self.position, offset))
             self.position = offset
 
-    def add(self, records: ConsumerRecords) -> None:
+    def add(self, records: ConsumerRecords) -> int:
+        """The bytes added."""
         self.skip_to(records.offsets[0])
         for column, values in zip(self._columns, records[1:], strict=True):
             column += values
-        self.bytes += records.size()
+        self.bytes += (size := records.size())
         self.position = records.offsets[-1] + 1
         self._moved = time.monotonic()
+        return size
 
     def advance_watermark(self) -> None:
         """Over the messages added since the last call."""

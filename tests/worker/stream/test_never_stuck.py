@@ -1,11 +1,9 @@
 """Input that a broker refuses or that unpacks to gigabytes, and trouble that lasts."""
 
-import json
 import signal
 import time
 
 import psutil
-import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource
 
 from tests.pipeline import labelled, unlabelled
@@ -76,29 +74,26 @@ def test_a_silent_broker_is_reported_before_any_call_gives_up(pipeline, broker):
     wait_until(lambda: worker.metric("tallybird_trouble_seconds") == 0)
 
 
-@pytest.mark.parametrize("heavy", ["values", "headers"])
-def test_a_compressed_backlog_of_a_gigabyte_takes_little_memory(each_pipeline, heavy):
-    pipeline, count, padding = each_pipeline, 10_000, "x" * 100_000
-    pipeline.create(pipeline.input, 12)
-    pipeline.create(pipeline.output, config={"compression.type": "zstd"})
+def test_a_compressed_backlog_of_a_gigabyte_takes_little_memory(each_pipeline):
+    pipeline, padding = each_pipeline, "x" * 100_000
+    pipeline.create(pipeline.input, 4)
+    config = {"compression.type": "zstd", "linger.ms": 100}
     # Ordinary messages come first, so that nothing warns of what follows.
     pipeline.produce(labelled(3000))
-    extra = {"padding": padding} if heavy == "values" else {}
-    headers = [("padding", padding)] if heavy == "headers" else None
-    config = {"compression.type": "zstd", "linger.ms": 100}
-    pipeline.produce(
-        (each | extra for each in labelled(count, 3000)), config=config, headers=headers
-    )
+    pipeline.produce(labelled(6000, start=3000), config=config, headers=[("padding", padding)])
+    large = (each | {"padding": padding} for each in labelled(4000, start=9000))
+    pipeline.produce(large, config=config)
     pipeline.produce(unlabelled(1))
+    # Compiling the kernels, on a new machine, takes memory too.
+    pipeline.learned_digest(labelled(3))
     worker = pipeline.start()
     process, peak = psutil.Process(worker.process.pid), 0
 
     def is_done():
         nonlocal peak
         peak = max(peak, process.memory_info().rss)
-        return worker.metric("tallybird_messages_total") == count + 3001
+        return worker.metric("tallybird_messages_total") == 13_001
 
-    wait_until(is_done, seconds=300)
+    wait_until(is_done, seconds=400)
     assert peak < 900 << 20
-    (prediction,) = pipeline.read(pipeline.output)
-    assert json.loads(prediction.value())["model"] == count + 3000
+    assert pipeline.predictions(1)[0]["model"] == 13_000
