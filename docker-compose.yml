@@ -18,6 +18,28 @@ services:
     restart: unless-stopped
     ports: ["127.0.0.1:9092:9092"]
     volumes: ["kafka:/var/lib/kafka/data"]
+    # Kafka 4.3 and 4.4 skip the transaction markers of a partition with no leader (KAFKA-20734), so
+    # the one broker must never be fenced while it runs. Before each start, the controller runs
+    # alone until it has fenced the last one. An older Kafka could not open the volume.
+    command:
+      - bash
+      - -c
+      - |
+        if [ -e "$$KAFKA_LOG_DIRS/meta.properties" ]; then
+          scratch=$$(mktemp -d)
+          printf '%s\n' > "$$scratch/controller.properties" \
+            process.roles=controller "node.id=$$KAFKA_NODE_ID" "log.dirs=$$KAFKA_LOG_DIRS" \
+            "controller.quorum.voters=$$KAFKA_CONTROLLER_QUORUM_VOTERS" \
+            controller.listener.names=CONTROLLER listeners=CONTROLLER://localhost:9093 \
+            broker.session.timeout.ms=200 broker.heartbeat.interval.ms=50
+          java -Xmx512m -Dlog4j2.level=INFO -cp '/opt/kafka/libs/*' kafka.Kafka \
+            "$$scratch/controller.properties" > "$$scratch/log" 2>&1 &
+          for _ in $$(seq 60); do grep -q 'Fencing broker' "$$scratch/log" && break; sleep 1; done
+          kill $$!
+          wait
+          rm -r "$$scratch"
+        fi
+        exec /etc/kafka/docker/run
     environment:
       KAFKA_NODE_ID: "1"
       KAFKA_PROCESS_ROLES: broker,controller
@@ -28,6 +50,9 @@ services:
       KAFKA_LISTENER_SECURITY_PROTOCOL_MAP: INSIDE:PLAINTEXT,HOST:PLAINTEXT,CONTROLLER:PLAINTEXT
       KAFKA_INTER_BROKER_LISTENER_NAME: INSIDE
       KAFKA_LOG_DIRS: /var/lib/kafka/data
+      # A controlled shutdown would fence the running broker, and so would a laptop's sleep.
+      KAFKA_CONTROLLED_SHUTDOWN_ENABLE: "false"
+      KAFKA_BROKER_SESSION_TIMEOUT_MS: "2000000000"
       KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
       KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: "0"
       KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: "1"
@@ -37,7 +62,7 @@ services:
       test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:19092", --list]
       interval: 10s
       timeout: 20s
-      start_period: 60s
+      start_period: 120s
 
   worker:
     <<: *tallybird

@@ -3,15 +3,20 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
+from functools import partial
 from pathlib import Path
 
 import pytest
 
+from tests.faults.harness import BROKER_OVERRIDES
 from tests.pipeline import WorkerProcess
 from tests.support import ROOT, TALLYBIRD, program, wait_until
-from worker.local.java import KAFKA_VERSION
+from tests.worker.local.test_broker import read_after_a_kill
+from worker.local.broker import Broker, free_port
+from worker.local.java import KAFKA_VERSION, java_command
 
 DOCKERFILE = (ROOT / "Dockerfile").read_text().replace("\\\n", " ")
 IMAGE_SETTINGS = dict(re.findall(r"(TALLYBIRD_\w+)=(\S+)", DOCKERFILE))
@@ -44,6 +49,50 @@ def test_the_services_agree_on_addresses_and_paths(services):
     mount = services["grafana"]["volumes"][0]
     home = services["grafana"]["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]
     assert Path(home.replace(mount["target"], mount["source"])).is_file()
+
+
+class ComposeKafka(Broker):
+    """The service's command and settings. Of its image, only the paths and ports are replaced."""
+
+    def __init__(self, folder, service):
+        super().__init__(folder)
+        ports = {"19092": free_port(), "9092": self.port, "9093": free_port()}
+        places = {old: str(port) for old, port in ports.items()} | {
+            "//:": "//127.0.0.1:",
+            "//kafka:": "//127.0.0.1:",
+            "$$": "$",
+            "/var/lib/kafka/data": str(folder / "data"),
+            "/opt/kafka/libs/*": java_command()[-1],
+            "/etc/kafka/docker/run": shlex.join([*java_command(), "kafka.Kafka", "properties"]),
+        }
+        moved = partial(re.sub, "|".join(map(re.escape, places)), lambda found: places[found[0]])
+        self.command = list(map(moved, service["command"]))
+        self.variables = {name: moved(value) for name, value in service["environment"].items()}
+
+    def _write_properties(self, overrides):
+        names = (name.removeprefix("KAFKA_").lower().replace("_", ".") for name in self.variables)
+        settings = dict(zip(names, self.variables.values(), strict=True)) | BROKER_OVERRIDES
+        (path := self.folder / "properties").write_text(
+            "".join(map("{}={}\n".format, settings, settings.values()))
+        )
+        return path
+
+    def _fence_last_broker(self):
+        """That is the command's job."""
+
+    def _serve(self, overrides):
+        self._write_properties(overrides)
+        with self.log_file.open("wb") as log:
+            environment = os.environ | self.variables
+            self.process = subprocess.Popen(
+                self.command, env=environment, cwd=self.folder, stdout=log, stderr=log
+            )
+        assert self._logs(b"Kafka Server started", 300), self.log_file.read_text()
+
+
+def test_after_a_kill_its_kafka_aborts_the_transaction_that_was_open(services, tmp_path):
+    with ComposeKafka(tmp_path, services["kafka"]) as kafka:
+        assert read_after_a_kill(kafka, tmp_path) == [b"later"]
 
 
 def test_everything_that_the_image_copies_exists():
