@@ -42,7 +42,6 @@ class Loop:
         labelled = batch.labelled(examples) if examples else None
         settled = self.joiner.advance(batch.polled, batch.next_offsets, verdicts, labelled)
         appended = self.follower.append(settled.examples) if settled.examples else {}
-        appended |= self.follower.append(labelled) if labelled else {}
 
         # 3. Fold the journal through them, and through all it held when the batch was polled.
         self.follower.catch_up(self.intake.journal_end, appended, self.intake.keep_alive)

@@ -13,10 +13,8 @@ import numpy as np
 
 from model_store.counting.recent_labels import keys_of
 from model_store.kernels.arrays import Integers
+from worker.journal.stores import VERDICT_INDEX
 from worker.kafka.base import Partition
-
-FOLDER = "verdict-index"
-"""Within the store. Anyone may delete it at any time."""
 
 # The window is kept to within one of this many slots.
 _SLOTS = 50
@@ -75,12 +73,12 @@ class Index:
     """Holds hashes of ids, and no text. Raises `sqlite3.Error` or `OSError`, and is then spent.
 
     Each worker that shares a store locks a file of its own. A file that was filled under another
-    `identity` or window is emptied.
+    `identity` or window is emptied. Anyone may delete the folder at any time.
     """
 
     def __init__(self, store: Path, identity: str, window_ms: int) -> None:
         self.window_ms, self._slot_ms = window_ms, max(1, window_ms // _SLOTS)
-        self._path, self._database = _open_free_file(store / FOLDER)
+        self._path, self._database = _open_free_file(store / VERDICT_INDEX)
         self._contents = _Contents(f"{identity} {window_ms} {_keys(['a change of hash'])}")
         self._identity, self._inode = identity, _inode(self._path)
         self._pending: list[Integers] = []

@@ -51,6 +51,7 @@ class Settled:
 
     commits: dict[Partition, Commit]
     examples: Labelled | None = None
+    """The verdicts that were joined, and then the batch's own examples."""
     refused: list[tuple[ConsumerRecords, RefusalError]] = field(default_factory=list)
     outcomes: Counter[str] = field(default_factory=Counter)
 
@@ -107,8 +108,11 @@ class Joiner:
         settled = self._settle()
         # Before the batch is added, as the index cannot hold its tweets yet.
         self._search_if_due(sum(len(each.offsets) for each in polled) >= _BUSY_MESSAGES)
-        for record in filter(None, [settled.examples, examples]):
-            self._note_learned(record)
+        if settled.examples and examples:
+            examples = Labelled.joined([settled.examples, examples])
+        settled.examples = examples or settled.examples
+        if settled.examples:
+            self._note_learned(settled.examples)
 
         for partition, offsets, *_ in polled:
             if offsets[0] < self._queues[partition].read:  # It is being read anew.

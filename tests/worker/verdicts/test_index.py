@@ -4,9 +4,10 @@ from contextlib import closing
 
 import pytest
 
+from worker.journal.stores import VERDICT_INDEX
 from worker.kafka.base import Partition
 from worker.verdicts import index as index_module
-from worker.verdicts.index import FOLDER, Index
+from worker.verdicts.index import Index
 
 WINDOW = 50_000
 OUTPUT = Partition("out", 0)
@@ -36,7 +37,7 @@ def test_every_entry_is_found_after_reopening_and_no_id_is_on_disk(tmp_path, mon
             f"secret-{n}": [(("in", n % 3), 10**12 + n, ("good", None)[n % 2], None)]
             for n in range(5000)
         }
-    assert not any(b"secret" in file.read_bytes() for file in (tmp_path / FOLDER).iterdir())
+    assert not any(b"secret" in file.read_bytes() for file in (tmp_path / VERDICT_INDEX).iterdir())
 
 
 def test_an_id_that_every_tweet_shares_gives_only_the_latest(tmp_path):
@@ -52,7 +53,7 @@ def test_the_window_bounds_what_is_found_and_the_disk(tmp_path):
         with closing(Index(tmp_path, "topics", WINDOW)) as index:
             add(index, range(1000 * step, 1000 * (step + 1)), now=step * WINDOW // 5)
             assert offsets(index, 0) == ([0] if step <= 5 else [])
-        sizes.append(sum(file.stat().st_size for file in (tmp_path / FOLDER).iterdir()))
+        sizes.append(sum(file.stat().st_size for file in (tmp_path / VERDICT_INDEX).iterdir()))
     assert sizes[-1] < 1.5 * sizes[5]
 
 
@@ -71,7 +72,7 @@ def test_two_workers_on_one_store_keep_apart_and_notice_a_deletion(tmp_path):
         add(two, [2])
         assert (offsets(one, 2), offsets(two, 2)) == ([], [2])
         assert two.is_still("t")
-        shutil.rmtree(tmp_path / FOLDER)
+        shutil.rmtree(tmp_path / VERDICT_INDEX)
         with closing(Index(tmp_path, "t", WINDOW)):
             assert not one.is_still("t")
             assert not two.is_still("t")
@@ -80,7 +81,7 @@ def test_two_workers_on_one_store_keep_apart_and_notice_a_deletion(tmp_path):
 def test_a_damaged_file_fails_once_and_is_replaced(tmp_path):
     with closing(Index(tmp_path, "topics", WINDOW)) as index:
         add(index, [1])
-    (file,) = (tmp_path / FOLDER).iterdir()
+    (file,) = (tmp_path / VERDICT_INDEX).iterdir()
     file.write_bytes(b"?" * 10_000)
     with pytest.raises(sqlite3.DatabaseError):
         Index(tmp_path, "topics", WINDOW)

@@ -162,3 +162,22 @@ def test_tweets_go_on_while_the_index_cannot_be_written(pipeline):
     obstacle.unlink()
     worker.wait_version(1)
     wait_until(lambda: worker.metric("tallybird_verdict_lookup_failing") == 0)
+
+
+def test_a_late_verdict_brings_no_erased_tweet_back(pipeline):
+    pipeline.create(pipeline.input, 1)
+    worker = pipeline.start("--remember=author", "--remember=annotator")
+    tweets = [{"id": name, "text": f"zebra {name}", "author": "ann"} for name in ("one", "two")]
+    pipeline.produce([*labelled(3), *tweets, {"id": "one", "label": "bad", "annotator": "bo"}])
+    worker.wait_version(4)
+    assert "zebra one" in pipeline.command("journal", "--where=annotator=bo").stdout
+    pipeline.command("erase", "--where=author=ann", "--yes")
+    pipeline.command("erase", "--id=two", "--yes")
+    wait_until(lambda: not (worker.store / "verdict-index").exists())
+
+    pipeline.produce([{"id": name, "label": "fine"} for name in ("one", "two", "l0")])
+    wait_until(lambda: worker.metric("tallybird_corrections_total"))
+    worker.stop()
+    assert not any(b"zebra" in record.value() for record in pipeline.read(pipeline.journal))
+    standing = [labelled(1)[0] | {"label": "fine"}, *labelled(2, start=1)]
+    assert pipeline.inspect()["digest"] == pipeline.learned_digest(standing)
