@@ -101,7 +101,7 @@ def start(pipeline, stores, messages):
     workers = [pipeline.launch(*options, store=store) for store in stores]
     pipeline.produce(messages)
     for worker in workers:
-        worker.wait_version(len(messages))
+        worker.wait_ready().wait_version(len(messages))
         wait_until(lambda worker=worker: holds(worker.store, marker("bob")))
     return workers
 
