@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from model_store.counting.tally import row_sums
-from model_store.kernels.arrays import Doubles, Flags
+from model_store.kernels.arrays import Doubles, Flags, Vectors
 from model_store.model import Model
 from model_store.scoring.scorer import IMPOSSIBLE
 from model_store.text.tokens import NEGATION_MARK, Tokens, words_of
@@ -15,6 +15,7 @@ from model_store.text.tokens import NEGATION_MARK, Tokens, words_of
 _MOST_PHRASES = 200
 # Added to both sides of the odds, so that a handful of uses does not make a word telling.
 _DOUBT = 40
+ENCODER = "(encoder)"
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,10 @@ class WordScores:
 
 @dataclass(frozen=True)
 class Explanation:
-    """The softmax of `base` plus all the words' scores is `probabilities`."""
+    """The softmax of `base` plus all the words' scores is `probabilities`.
+
+    An encoder reads the text as a whole, so its share follows the words, under the name ENCODER.
+    """
 
     label: str | None
     probabilities: dict[str, float]
@@ -51,7 +55,8 @@ def explain(model: Model, text: str) -> Explanation:
     kind_of_token = np.repeat(kinds, np.diff(cuts))
     everything = np.ones(len(words), bool)
     masks = [~everything, everything, *(kind_of_token != kind for kind in range(len(uses)))]
-    scores = _scores_of_parts(model, tokens, masks)
+    vectors = model.vectors_of([text])
+    scores = _scores_of_parts(model, tokens, masks, vectors)
     base, whole = scores[:2]
 
     shares = (whole - scores[2:])[kinds] / uses[kinds, np.newaxis]
@@ -61,17 +66,24 @@ def explain(model: Model, text: str) -> Explanation:
     def by_class(values: Doubles) -> dict[str, float]:
         return dict(zip(model.classes, values.tolist(), strict=True))
 
+    parts = list(map(WordScores, phrases, map(by_class, shares)))
+    if model.encoder:
+        possible = base > IMPOSSIBLE
+        share = model.encoder_scores(vectors)[0]
+        share = (share - share[possible].mean()) * possible
+        base = base - share
+        parts.append(WordScores(ENCODER, by_class(share)))
     return Explanation(
         label=model.classes[predictions.best[0]],
         probabilities=by_class(predictions.probabilities[0]),
         base=by_class(base),
-        words=list(map(WordScores, phrases, map(by_class, shares))),
+        words=parts,
     )
 
 
-def _scores_of_parts(model: Model, tokens: Tokens, masks: list[Flags]) -> Doubles:
+def _scores_of_parts(model: Model, tokens: Tokens, masks: list[Flags], vectors: Vectors) -> Doubles:
     """Scores less their mean, so that a share is positive for a class and negative against."""
-    scores = np.concatenate([model.score(_part(tokens, mask))[0] for mask in masks])
+    scores = np.concatenate([model.score(_part(tokens, mask), vectors)[0] for mask in masks])
     possible = scores[0] > IMPOSSIBLE
     scores[:, possible] -= scores[:, possible].mean(axis=1, keepdims=True)
     return scores

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TypeVar, get_args
+from typing import TYPE_CHECKING, TypeVar, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from model_store.counting.count_table import CountTable
 from model_store.counting.recent_labels import RecentLabels, keys_of
 from model_store.counting.vocabulary import Vocabulary
 from model_store.data import UNSURE, Examples, Outcome, Outcomes, Predictions
-from model_store.kernels.arrays import Doubles, Flags, Integers
+from model_store.kernels.arrays import Doubles, Flags, Integers, Vectors
 from model_store.kernels.compiler import claim_first_run
 from model_store.labels import NO_CLASS, Classes
 from model_store.parallel import map_ahead
@@ -21,11 +21,15 @@ from model_store.scoring.scorer import Lesson, Scorer, decide
 from model_store.scoring.standard import StandardScorer
 from model_store.scoring.textbook import TextbookScorer
 from model_store.scoring.training import Trainer
+from model_store.scoring.votes import VOTES
 from model_store.settings import Preset, Settings
 from model_store.state import State
 from model_store.text.lexicon import load_lexicon, report_unusable
 from model_store.text.tokens import Tokens
 from model_store.text.vectoriser import Features, Vectoriser, chunks
+
+if TYPE_CHECKING:
+    from model_store.encoder.voter import EncoderVoter
 
 Item = TypeVar("Item")
 
@@ -55,10 +59,17 @@ class Model:
         self._progress = state.progress
         self._classes = Classes(state.classes, settings.mapped, is_open=not settings.classes)
         self._recent = RecentLabels(state.recent)
+        self.encoder: EncoderVoter | None = None
+        if settings.has_encoder:
+            from model_store.encoder import voter
+
+            self.encoder = voter.EncoderVoter(settings, state.classes, state.encoder)
         self._trainer: Trainer | None = None
         self._scorer: Scorer = TextbookScorer(settings.alpha)
         if settings.scoring == "votes":
-            self._trainer = Trainer(settings.alpha, self.table.tally, len(state.keys), state.layer)
+            self._trainer = Trainer(
+                settings.alpha, self.table.tally, len(state.keys), state.layer, self.encoder
+            )
             self._scorer = StandardScorer(settings.alpha, self._trainer)
         if claim_first_run():
             for preset in get_args(Preset):
@@ -90,13 +101,14 @@ class Model:
 
     def predict(self, texts: Sequence[str]) -> Predictions:
         """Changes nothing."""
-        if not self._progress.applied:
+        if not self._progress.applied and not (self.encoder and self.encoder.declared):
             nothing = np.full(len(texts), NO_CLASS)
             return Predictions([], np.empty((len(texts), 0)), nothing, self.version, 0, 0)
         scores = np.empty((len(texts), len(self.classes)))
         words = unknown_words = 0
         for span in chunks(texts):
-            scores[span], seen, unknown = self.score(self.vectoriser.tokenise(texts[span]))
+            tokens = self.vectoriser.tokenise(texts[span])
+            scores[span], seen, unknown = self.score(tokens, self.vectors_of(texts[span]))
             words, unknown_words = words + seen, unknown_words + unknown
         best = decide(scores)
         return Predictions(self.classes, scores, best, self.version, words, unknown_words)
@@ -107,14 +119,30 @@ class Model:
             return np.zeros(len(examples), np.bool_)
         return self._recent.holds(keys_of(examples.ids, self.vectoriser.compose(examples.texts)))
 
-    def score(self, tokens: Tokens) -> tuple[Doubles, int, int]:
+    def vectors_of(
+        self, texts: Sequence[str], stored: Sequence[bytes | None] | None = None
+    ) -> Vectors:
+        """The texts are encoded, but for those whose `stored` vector is this encoder's."""
+        if self.encoder:
+            return self.encoder.vectors_of(texts, stored)
+        return np.zeros((len(texts), 0), np.int8)
+
+    def score(self, tokens: Tokens, vectors: Vectors) -> tuple[Doubles, int, int]:
         """The scores that softmax turns into probabilities, the words, and the unknown words."""
         features = self.vectoriser.read(tokens)
         rows, words, unknown_words = self.table.vocabulary.look_up(features.keys)
-        return self._scorer.scores(self.table.tally, features, rows), words, unknown_words
+        return self._scorer.scores(self.table.tally, features, rows, vectors), words, unknown_words
+
+    def encoder_scores(self, vectors: Vectors) -> Doubles:
+        """The part of `score` that the encoder's votes make up."""
+        assert self.encoder and self._trainer
+        weights = self._trainer.layer.shared[VOTES:].astype(np.float64)
+        return np.asarray(np.einsum("v,tvc->tc", weights, self.encoder.votes(vectors)))
 
     def _fold(self, prepared: Prepared) -> tuple[Outcomes, Integers]:
         examples, id_keys, tokens, features = prepared
+        if self.encoder:
+            self.encoder.require_for(examples.vectors)  # Before anything has changed.
         labels = np.array(self._classes.columns_for(examples.labels))
         grades = self._grade_served(examples, labels)
         old_labels, old_grades = self._recent.exchange(id_keys, labels, grades)
@@ -125,11 +153,12 @@ class Model:
         outcomes[labels == NO_CLASS] = Outcome.REJECTED
 
         applied = np.flatnonzero(outcomes <= Outcome.CORRECTED)
-        lesson = Lesson.of(labels[applied], old_labels[applied])
         if len(applied) < len(examples):
             examples = examples.take(applied.tolist())
             tokens = self.vectoriser.tokenise(examples.texts)
             features = self.vectoriser.read(tokens)
+        vectors = self.vectors_of(examples.texts, examples.vectors)
+        lesson = Lesson.of(labels[applied], old_labels[applied], vectors)
         start = 0
         while start < len(applied):
             start = self._apply(examples, tokens, features, lesson, start)
@@ -153,6 +182,8 @@ class Model:
             table.add_class()
             if trainer:
                 trainer.add_class(table.classes)
+            if self.encoder:
+                self.encoder.add_class(self.classes[table.classes - 1])
         size = int((labels == table.classes).argmax()) or len(labels)
         if half_life:
             size = min(size, half_life - progress.applied % half_life)
@@ -172,6 +203,8 @@ class Model:
             table.halve(progress.applied // half_life)
             if trainer:
                 trainer.follow_halving()
+            if self.encoder:
+                self.encoder.halve()
         return span.stop
 
     def _prune(self, classes: int) -> None:
@@ -216,6 +249,7 @@ class Model:
             bytes(vocabulary.spellings),
             self._recent.remembered(),
             self._trainer.state(self.table.classes) if self._trainer else {},
+            self.encoder.state() if self.encoder else {},
             replace(self._progress),
             self.scoreboard.copy(),
         )
@@ -284,7 +318,7 @@ class Model:
 
 def warm_up(settings: Settings) -> None:
     """Compile or load each kernel that such a model uses, so that no later call has to wait."""
-    model = Model(replace(settings, classes=(), label_map={}), {})
+    model = Model(replace(settings, classes=(), label_map={}, encoder="none"), {})
     examples = Examples(["a", "b", "c", "d"], ["x", "x", "y", "y"], ["1", "2", "3", "4"])
     model.learn(examples)
     model.predict(examples.texts)

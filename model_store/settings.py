@@ -1,5 +1,6 @@
 """The model's settings, declared once. A preset is only a bundle of them."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from functools import cached_property
@@ -59,6 +60,18 @@ class Settings:
         2_000_000
     )
 
+    encoder: Annotated[
+        str,
+        "none, or a pretrained sentence encoder: its name on Hugging Face, or its folder. "
+        "Needs the encoder extra.",
+        {"metavar": "NAME_OR_FOLDER"},
+    ] = "none"
+    describe: Annotated[
+        Mapping[str, str],
+        "What a class means, for the encoder. Default: its name.",
+        {"metavar": "CLASS=TEXT", "free_text": True},
+    ] = field(default_factory=dict)
+
     @classmethod
     def from_preset(cls, **given: Any) -> Self:
         """The preset that `given` names (standard by default), with the rest of `given` on top."""
@@ -84,6 +97,7 @@ class Settings:
         self._check("max_features", is_sized, "a whole number from 100 to 16,000,000")
         self._check("lexicon", isinstance(self.lexicon, str), "vader, none or a file's name")
         self._check_labels()
+        self._check_encoder()
 
     def _check_labels(self) -> None:
         labels = f"labels of 1 to {MAX_LABEL_CHARACTERS} characters"
@@ -100,6 +114,22 @@ class Settings:
         self._check("label_map", is_clear, "one class for each label, whatever its letter case")
         object.__setattr__(self, "classes", tuple(name.strip() for name in self.classes))
         object.__setattr__(self, "label_map", dict(self.label_map))
+
+    def _check_encoder(self) -> None:
+        is_named = isinstance(self.encoder, str) and bool(self.encoder.strip())
+        self._check("encoder", is_named, "none, a model's name or a folder")
+        is_used = self.scoring == "votes" or not self.has_encoder
+        self._check("encoder", is_used, "none under textbook scoring")
+        is_map = isinstance(self.describe, Mapping) and all(
+            is_label(name) and isinstance(text, str) and text.strip()
+            for name, text in self.describe.items()
+        )
+        self._check("describe", is_map, "pairs of a class and a text")
+        self._check("describe", all(map(self.admits, self.describe)), "about the allowed classes")
+        object.__setattr__(self, "describe", dict(self.describe))
+        # The model will be opened from other working directories too.
+        if self.has_encoder and os.path.isdir(folder := os.path.expanduser(self.encoder)):
+            object.__setattr__(self, "encoder", os.path.abspath(folder))
 
     def _check(self, name: str, holds: bool, what: str) -> None:
         if not holds:
@@ -131,6 +161,14 @@ class Settings:
     def admits(self, label: str) -> bool:
         return not self.classes or label_key(self.mapped(label)) in self._allowed
 
+    @property
+    def has_encoder(self) -> bool:
+        return self.encoder != "none"
+
+    def description_of(self, name: str) -> str:
+        described = {label_key(self.mapped(label)): text for label, text in self.describe.items()}
+        return described.get(label_key(name), name.replace("_", " "))
+
     def learns_like(self, other: "Settings") -> bool:
         """Whether the same texts are counted alike under both settings, whatever their labels."""
         return self._learning == other._learning
@@ -155,7 +193,7 @@ class Settings:
     @property
     def _learning(self) -> dict[str, Any]:
         # The layer that combines votes fits only the smoothing and minimum count it was fitted for.
-        free = {"preset", "label_map", "classes"}
+        free = {"preset", "label_map", "classes", "describe"}
         if self.scoring == "textbook":
             free |= {"alpha", "min_count"}
         return {name: value for name, value in self.as_dict().items() if name not in free}

@@ -38,6 +38,8 @@ class State:
     recent: Remembered = NOTHING_REMEMBERED
     layer: Mapping[str, Any] = field(default_factory=dict)
     """The weights and the sample, by name. Empty under textbook scoring."""
+    encoder: Mapping[str, Any] = field(default_factory=dict)
+    """The sums of its vectors and what was solved from them, by name. Empty without one."""
     progress: Progress = field(default_factory=Progress)
     scoreboard: Scoreboard = field(default_factory=Scoreboard)
 
@@ -69,5 +71,10 @@ class State:
             counts=counts,
             recent=self.recent._replace(labels=columns.astype(np.uint8)[self.recent.labels]),
             layer=self.layer and merged_state(self.layer, columns, into, self.examples),
+            encoder=self.encoder and _merged_sums(self.encoder, into),
             scoreboard=scoreboard,
         )
+
+
+def _merged_sums(encoder: Mapping[str, Any], into: Integers) -> dict[str, Any]:
+    return {**encoder, "sums": into.T @ encoder["sums"], "directions": None}

@@ -13,6 +13,8 @@ Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 Singles = NDArray[np.float32]
 Doubles = NDArray[np.float64]
+Vectors = NDArray[np.int8]
+"""A row for each text. Without an encoder there are no columns."""
 
 Number = TypeVar("Number", bound=np.generic)
 

@@ -8,6 +8,7 @@ import numpy as np
 from model_store.counting.tally import Tally
 from model_store.kernels.arrays import Doubles, Integers, Singles, aligned_zeros
 from model_store.kernels.compiler import kernel
+from model_store.kernels.simd import padded
 from model_store.scoring.layer import (
     LEXICON_FIGURES,
     MOST_VOTERS,
@@ -22,7 +23,7 @@ from model_store.scoring.layer import (
 from model_store.scoring.leave_one_out import leave_one_out
 from model_store.scoring.optimiser import dot, inverse_curvature, minimise
 from model_store.scoring.sample import Members
-from model_store.scoring.scorer import IMPOSSIBLE, softmax, surprise_at
+from model_store.scoring.scorer import IMPOSSIBLE, VectorVoter, softmax, surprise_at
 from model_store.scoring.votes import VOTES
 
 _SHARED_VARIANCE, _LEXICON_VARIANCE, _LENGTH_VARIANCE = 0.05, 1.0, 0.3
@@ -48,13 +49,21 @@ class _Problem(NamedTuple):
     log_prior: Doubles
 
 
-def fit(tally: Tally, alpha: float, members: Members, previous: Layer) -> Fit:
+def fit(
+    tally: Tally, alpha: float, members: Members, previous: Layer, voter: VectorVoter | None
+) -> Fit:
     """`previous` is only where the search begins."""
-    classes, start = len(tally.examples), starting_layer(len(tally.examples))
+    classes = len(tally.examples)
+    start = starting_layer(classes, voter.starting_weights if voter else ())
     votes = len(start.shared)
     stacked = aligned_zeros((len(members.labels), votes + 1, start.own.shape[1]), np.float32)
     inputs = stacked.reshape(-1, stacked.shape[2])
-    weights = leave_one_out(tally, alpha, members, inputs)
+    copies = np.empty((len(members.labels), classes), np.int64)
+    weights = leave_one_out(tally, alpha, members, inputs, copies)
+    shared_variances = np.full(votes, _SHARED_VARIANCE)
+    if voter:
+        stacked[:, VOTES:votes, :classes] = voter.votes_without(members.vectors, copies)
+        shared_variances[VOTES:] = voter.variances
     # A class with nothing to learn from takes no part, or it would only be argued against.
     class_weights = np.bincount(members.labels, weights, classes)
     takes_part = class_weights > 0
@@ -66,10 +75,7 @@ def fit(tally: Tally, alpha: float, members: Members, previous: Layer) -> Fit:
     has_voters = size >= _FEWEST_FOR_VOTERS and class_weights[:MOST_VOTERS].sum() >= size / 2
     voters = min(classes, MOST_VOTERS) * bool(has_voters)
 
-    shared_variances, own_variances = (
-        np.full(votes, _SHARED_VARIANCE),
-        _own_variances(voters, size),
-    )
+    own_variances = _own_variances(voters, size)
     precisions = 1 / np.concatenate([shared_variances, np.tile(own_variances, classes)])
     layer, height = resized(start, classes, voters), len(own_variances)
     mistakes = np.zeros(2)
@@ -93,7 +99,12 @@ def fit(tally: Tally, alpha: float, members: Members, previous: Layer) -> Fit:
     some = stacked[:: 1 + len(stacked) // _MEMBERS_FOR_CURVATURE]
     scale = 0.5 * size / len(some) / takes_part.sum()
     by_class = some[:, :votes, :classes].transpose(0, 2, 1).reshape(-1, votes)
-    for_shared = inverse_curvature(np.ascontiguousarray(by_class), scale, shared_variances)
+    spare = 0, padded(votes) - votes
+    for_shared = inverse_curvature(
+        np.ascontiguousarray(np.pad(by_class, ((0, 0), spare))),
+        scale,
+        np.pad(shared_variances, spare, "edge"),
+    )[:votes, :votes]
     for_own = inverse_curvature(own_inputs(some, voters), scale, own_variances)
 
     def precondition(gradient: Doubles) -> Doubles:

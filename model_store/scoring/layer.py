@@ -6,6 +6,7 @@ The shared weights serve every class, so they work from the first examples and f
 A text's inputs are a table with a column for each class: a row for each vote, then its summary.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ _Four = tuple[float, float, float, float]
 
 class Layer(NamedTuple):
     shared: Singles
-    """A weight for each vote."""
+    """A weight for each vote: the features', then an encoder's, in fours."""
     own: Singles
     """A column for each class. A row for each figure of the summary, then each voter's votes."""
 
@@ -38,11 +39,11 @@ class Layer(NamedTuple):
         return (len(self.own) - SUMMARY_FIGURES) // VOTES
 
 
-def starting_layer(classes: int) -> Layer:
+def starting_layer(classes: int, encoder_weights: Sequence[float] = ()) -> Layer:
     """What is served before any fit, and what each fit is drawn towards."""
-    shared = np.zeros(VOTES, np.float32)
+    shared = np.array([0] * VOTES + [*encoder_weights], np.float32)
     for vote, weight in _STARTING_WEIGHTS.items():
-        shared[vote::VOTES_A_FAMILY] = weight
+        shared[vote:VOTES:VOTES_A_FAMILY] = weight
     return Layer(shared, aligned_zeros((SUMMARY_FIGURES, padded(classes)), np.float32))
 
 
@@ -53,11 +54,11 @@ def resized(layer: Layer, classes: int, voters: int) -> Layer:
     return Layer(layer.shared.astype(np.float32), own)
 
 
-def layer_of(shared: Singles, own: Singles, classes: int) -> Layer:
+def layer_of(shared: Singles, own: Singles, votes: int, classes: int) -> Layer:
     """Raises ValueError for stored weights of other shapes than today's."""
     layer = Layer(shared, own)
     voters = max(min(layer.voters, classes, MOST_VOTERS), 0)
-    if (shared.shape, own.shape) != ((VOTES,), (SUMMARY_FIGURES + voters * VOTES, classes)):
+    if (shared.shape, own.shape) != ((votes,), (SUMMARY_FIGURES + voters * VOTES, classes)):
         raise ValueError("layer")
     return resized(layer, classes, voters)
 

@@ -18,11 +18,14 @@ _MOST_COPIES, _MOST_COPIED_SHARE = 5, 0.01
 
 
 @kernel
-def leave_one_out(tally: Tally, alpha: float, members: Members, inputs: Singles) -> Doubles:
+def leave_one_out(
+    tally: Tally, alpha: float, members: Members, inputs: Singles, left_out: Integers
+) -> Doubles:
     """Fill in the members' inputs, one below the other, and give each member's weight.
 
     Near copies share the weight of one text. The only text of its class has none, as nothing could
     have told its label. The counts are changed meanwhile, and put back.
+    `left_out` gets a row for each member, with its copies in each class.
     """
     bounds, height = members.bounds, len(inputs) // len(members.labels)
     ballot, weights = blank_ballot(tally, bounds, VOTES), np.zeros(len(bounds))
@@ -46,6 +49,8 @@ def leave_one_out(tally: Tally, alpha: float, members: Members, inputs: Singles)
             _copies_by_class(tally.counts, rows, others + 1, copies)
             copies[label] = max(copies[label], 1)
 
+        for column in range(len(copies)):
+            left_out[member, column] = copies[column]
         top, summary = member * height, (member + 1) * height - 1
         for block in blocks(inputs):
             for vote in range(VOTES):

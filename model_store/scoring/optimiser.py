@@ -69,7 +69,7 @@ def dot(first: Doubles, second: Doubles) -> float:
 
 @kernel
 def inverse_curvature(inputs: Singles, scale: float, variances: Doubles) -> Doubles:
-    """(scale · inputsᵀ inputs + diag(1 / variances))⁻¹, by Gauss-Jordan elimination in place.
+    """(scale · inputsᵀ inputs + diag(1 / variances))⁻¹.
 
     The inputs must be a whole number of registers wide.
     """
@@ -87,6 +87,14 @@ def inverse_curvature(inputs: Singles, scale: float, variances: Doubles) -> Doub
             matrix[down, across] = scale * gram[min(down, across), max(down, across)]
         # Also outweighs the rounding of the sums, which could leave the matrix indefinite.
         matrix[down, down] += 1 / variances[down] + 1e-5 * matrix[down, down]
+    invert(matrix)
+    return matrix
+
+
+@kernel
+def invert(matrix: Doubles) -> None:
+    """Gauss-Jordan elimination in place, of a positive definite matrix of whole registers."""
+    size = len(matrix)
     scaled = np.empty((1, size))
     for pivot in range(size):
         divisor, matrix[pivot, pivot] = matrix[pivot, pivot], 1.0
@@ -98,4 +106,3 @@ def inverse_curvature(inputs: Singles, scale: float, variances: Doubles) -> Doub
                 line = load_doubles(scaled, 0, block)
                 rest = line if down == pivot else load_doubles(matrix, down, block) - line * factor
                 store(matrix, down, block, rest)
-    return matrix

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from model_store.kernels.arrays import Flags, Integers, Keys, Rows, Singles
+from model_store.kernels.arrays import Flags, Integers, Keys, Rows, Singles, Vectors
 from model_store.kernels.compiler import kernel, step
 from model_store.kernels.hash_index import build_index, slot_of
 from model_store.kernels.simd import LANES, padded
@@ -35,12 +35,13 @@ class Members(NamedTuple):
     arrivals: Integers
     """How often the text has come as a new example."""
     lexicon: Singles
+    vectors: Vectors
     bounds: Integers
     rows: Rows
 
 
 class Sample:
-    def __init__(self) -> None:
+    def __init__(self, dimensions: int = 0) -> None:
         self.offered = np.zeros(MAX_CLASSES, np.int64)
         """The labels of each class that the sample was drawn from."""
         self._threshold, self._size = _RANKS, 0
@@ -51,6 +52,7 @@ class Sample:
             np.zeros(room, np.int64),
             np.zeros(room, np.int64),
             np.zeros((room, LEXICON_FIGURES), np.float32),
+            np.zeros((room, dimensions), np.int8),
             np.zeros((room, FAMILIES + 1), np.int64),
             np.zeros(MOST_FEATURES + _LONGEST_MEMBER, np.uint32),
         )
@@ -97,15 +99,21 @@ class Sample:
     def state(self) -> dict[str, Any]:
         members = self.members._asdict()
         members["sizes"] = np.diff(members.pop("bounds"))
+        if not self._room.vectors.size:
+            del members["vectors"]
         kept = {name: column.copy() for name, column in members.items()}
         return kept | {"offered": self.offered.copy(), "threshold": self._threshold}
 
     @classmethod
-    def from_state(cls, state: Mapping[str, Any], features: int, classes: int) -> Self:
+    def from_state(
+        cls, state: Mapping[str, Any], features: int, classes: int, dimensions: int = 0
+    ) -> Self:
         """Kernels do not check their bounds, so this raises ValueError for whatever is outside."""
         labels, sizes, rows = state["labels"], state["sizes"], state["rows"]
+        vectors = state["vectors"] if dimensions else np.zeros((len(labels), 0), np.int8)
         is_sound = (
             sizes.shape == (len(labels), FAMILIES)
+            and vectors.shape == (len(labels), dimensions)
             and sizes.min(initial=0) >= 0
             and sizes.max(initial=0) <= _LONGEST_MEMBER
             and sizes.sum() == len(rows) <= MOST_FEATURES
@@ -116,9 +124,10 @@ class Sample:
         )
         if not is_sound:
             raise ValueError("sample")
-        sample = cls()
+        sample = cls(dimensions)
         sample.offered[:], sample._threshold = state["offered"], int(state["threshold"])
-        sample._hold(state["hashes"], labels, state["arrivals"], state["lexicon"], sizes, rows)
+        hashes, arrivals, lexicon = state["hashes"], state["arrivals"], state["lexicon"]
+        sample._hold(hashes, labels, arrivals, lexicon, vectors, sizes, rows)
         return sample
 
     def _thin(self, most_members: int, most_features: int) -> None:
@@ -171,6 +180,8 @@ def _offer(
             if seems_picked[text] and np.int64(key >> _RANK_SHIFT) % _ONE_PICKED_IN:
                 continue
             _append(room, size, features, rows, text)
+            for dimension in range(room.vectors.shape[1]):
+                room.vectors[size, dimension] = lesson.vectors[text, dimension]
             room.hashes[size], room.arrivals[size] = key, 0
             size += 1
             index[slot, 0], index[slot, 1] = key, size

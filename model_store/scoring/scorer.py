@@ -1,11 +1,12 @@
 """What the two ways of scoring have in common."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from model_store.counting.tally import Tally
-from model_store.kernels.arrays import Doubles, Integers, Rows
+from model_store.kernels.arrays import Doubles, Integers, Rows, Singles, Vectors
 from model_store.kernels.compiler import kernel, step
 from model_store.labels import NO_CLASS
 from model_store.prequential.scoreboard import NEW, UNCONTESTED
@@ -18,10 +19,11 @@ _LEAST_CHANCE = 0.002
 
 
 class Lesson(NamedTuple):
-    """For each text: its labels, and room for what the model said before it knew."""
+    """For each text: its labels and vector, and room for what the model said before it knew."""
 
     labels: Integers
     old_labels: Integers
+    vectors: Vectors
     predicted: Integers
     confidence: Doubles
     surprise: Doubles
@@ -29,20 +31,41 @@ class Lesson(NamedTuple):
     novelty: Integers
 
     @classmethod
-    def of(cls, labels: Integers, old_labels: Integers) -> "Lesson":
+    def of(cls, labels: Integers, old_labels: Integers, vectors: Vectors) -> "Lesson":
         size = len(labels)
         blanks = np.full(size, NO_CLASS), np.zeros(size), np.zeros(size), np.full(size, NEW)
-        return cls(labels, old_labels, *blanks)
+        return cls(labels, old_labels, vectors, *blanks)
 
 
 class Scorer(Protocol):
-    def scores(self, tally: Tally, features: Features, rows: Rows) -> Doubles:
+    def scores(self, tally: Tally, features: Features, rows: Rows, vectors: Vectors) -> Doubles:
         """Log probabilities, up to a constant for each text. Changes nothing."""
 
     def learn(
         self, tally: Tally, features: Features, rows: Rows, lesson: Lesson, span: range
     ) -> None:
         """Score each text in `span` exactly as `scores` would, and then count it."""
+
+
+class VectorVoter(Protocol):
+    """Casts further votes from an encoder's vectors: for each text, votes by classes."""
+
+    dimensions: int
+    starting_weights: Sequence[float]
+    variances: Sequence[float]
+    """Of the prior on each vote's weight."""
+    declared: int
+    """How many of the first classes can be predicted though they have no example."""
+
+    def learn(self, vectors: Vectors, labels: Integers, old_labels: Integers) -> None:
+        """Changes no vote until `solve` is called."""
+
+    def solve(self) -> None: ...
+
+    def votes(self, vectors: Vectors) -> Singles: ...
+
+    def votes_without(self, vectors: Vectors, copies: Integers) -> Singles:
+        """Solve, and vote as if each text's `copies` in each class had not been learned."""
 
 
 @step

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.counting.tally import Tally, count_example, take_back
-from model_store.kernels.arrays import Doubles, Rows, Singles
+from model_store.kernels.arrays import Doubles, Rows, Singles, Vectors
 from model_store.kernels.compiler import kernel, step
 from model_store.labels import NO_CLASS
 from model_store.prequential.scoreboard import COPY
@@ -14,7 +14,7 @@ from model_store.scoring.layer import Layer, combine, summarise_length, summaris
 from model_store.scoring.mix import follow_label, is_served
 from model_store.scoring.scorer import IMPOSSIBLE, Lesson, note_prediction
 from model_store.scoring.training import Trainer
-from model_store.scoring.votes import Ballot, blank_ballot, cast, copies_counted, note_shares
+from model_store.scoring.votes import VOTES, Ballot, blank_ballot, cast, copies_counted, note_shares
 from model_store.text.vectoriser import Features
 
 # The layer is fitted with the whole log prior and served with this much less of it. That gives
@@ -22,20 +22,40 @@ from model_store.text.vectoriser import Features
 _PRIOR_DISCOUNT = 0.4
 
 
+class _Encoded(NamedTuple):
+    """An encoder's votes for the texts from `first` on. See `VectorVoter`."""
+
+    votes: Singles
+    first: int
+    declared: int
+
+
+_NOT_ENCODED = _Encoded(np.zeros((0, 0, 0), np.float32), 0, 0)
+
+
 class StandardScorer:
     def __init__(self, alpha: float, trainer: Trainer) -> None:
         self._alpha = float(alpha)
         self._trainer = trainer
 
-    def scores(self, tally: Tally, features: Features, rows: Rows) -> Doubles:
-        return _scores(tally, self._alpha, self._trainer.layer, self._trainer.mix, features, rows)
+    def scores(self, tally: Tally, features: Features, rows: Rows, vectors: Vectors) -> Doubles:
+        layer, mix = self._trainer.layer, self._trainer.mix
+        return _scores(tally, self._alpha, layer, mix, features, rows, self._encoded(vectors, 0))
 
     def learn(
         self, tally: Tally, features: Features, rows: Rows, lesson: Lesson, span: range
     ) -> None:
         layer, mix = self._trainer.layer, self._trainer.mix
-        _learn(tally, self._alpha, layer, mix, features, rows, lesson, span.start, span.stop)
+        encoded = self._encoded(lesson.vectors[span.start : span.stop], span.start)
+        _learn(
+            tally, self._alpha, layer, mix, features, rows, encoded, lesson, span.start, span.stop
+        )
         self._trainer.offer(features, rows, lesson, span, len(tally.examples))
+
+    def _encoded(self, vectors: Vectors, first: int) -> _Encoded:
+        if voter := self._trainer.voter:
+            return _Encoded(np.ascontiguousarray(voter.votes(vectors)), first, voter.declared)
+        return _NOT_ENCODED
 
 
 class _Scratch(NamedTuple):
@@ -46,13 +66,19 @@ class _Scratch(NamedTuple):
 
 @kernel
 def _scores(
-    tally: Tally, alpha: float, layer: Layer, mix: NDArray[np.void], features: Features, rows: Rows
+    tally: Tally,
+    alpha: float,
+    layer: Layer,
+    mix: NDArray[np.void],
+    features: Features,
+    rows: Rows,
+    encoded: _Encoded,
 ) -> Doubles:
     scores = np.empty((len(features.bounds), len(tally.examples)))
     scratch = _scratch(tally, layer, features)
     smoothing = note_shares(tally, alpha, scratch.ballot)
     for text in range(len(scores)):
-        _score(tally, smoothing, layer, features, rows, text, scratch, scores[text])
+        _score(tally, smoothing, layer, features, rows, encoded, text, scratch, scores[text])
         _serve(scores[text], scratch.log_prior, mix, scores[text])
     return scores
 
@@ -65,6 +91,7 @@ def _learn(
     mix: NDArray[np.void],
     features: Features,
     rows: Rows,
+    encoded: _Encoded,
     lesson: Lesson,
     start: int,
     stop: int,
@@ -76,7 +103,7 @@ def _learn(
         own_rows = rows[features.bounds[text, 0] : features.bounds[text, -1]]
         if old_label == NO_CLASS:
             smoothing = note_shares(tally, alpha, scratch.ballot)
-            _score(tally, smoothing, layer, features, rows, text, scratch, scores)
+            _score(tally, smoothing, layer, features, rows, encoded, text, scratch, scores)
             _serve(scores, scratch.log_prior, mix, served)
             note_prediction(lesson, text, served)
             if copies_counted(scratch.ballot, features.bounds, text):
@@ -120,6 +147,7 @@ def _score(
     layer: Layer,
     features: Features,
     rows: Rows,
+    encoded: _Encoded,
     text: int,
     scratch: _Scratch,
     scores: Doubles,
@@ -129,7 +157,11 @@ def _score(
     valences = features.valences[features.firsts[text] : features.firsts[text + 1]]
     summarise_lexicon(valences, inputs, summary)
     summarise_length(known_words, inputs, summary)
+    for vote in range(encoded.votes.shape[1]):
+        for column in range(len(scores)):
+            inputs[VOTES + vote, column] = encoded.votes[text - encoded.first, vote, column]
     combine(layer, inputs, 0, scratch.combined)
     for column in range(len(scores)):
         score = scratch.log_prior[column] + scratch.combined[0, column]
-        scores[column] = score if tally.examples[column] else IMPOSSIBLE
+        is_possible = tally.examples[column] > 0 or column < encoded.declared
+        scores[column] = score if is_possible else IMPOSSIBLE

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.counting.tally import Counts, Tally, count_example, row_sum, row_sums, take_back
-from model_store.kernels.arrays import Doubles, Integers, Rows
+from model_store.kernels.arrays import Doubles, Integers, Rows, Vectors
 from model_store.kernels.compiler import kernel, step
 from model_store.kernels.simd import LANES, load_doubles, store
 from model_store.labels import NO_CLASS
@@ -27,7 +27,7 @@ class TextbookScorer:
     def __init__(self, alpha: float) -> None:
         self._alpha = float(alpha)
 
-    def scores(self, tally: Tally, features: Features, rows: Rows) -> Doubles:
+    def scores(self, tally: Tally, features: Features, rows: Rows, vectors: Vectors) -> Doubles:
         return _scores(tally, self._alpha, features.bounds, rows)
 
     def learn(

@@ -18,7 +18,7 @@ from model_store.scoring.fitting import fit
 from model_store.scoring.layer import for_merged_classes, layer_of, resized, starting_layer
 from model_store.scoring.mix import MIX, end_block
 from model_store.scoring.sample import MOST_MEMBERS, Sample
-from model_store.scoring.scorer import Lesson
+from model_store.scoring.scorer import Lesson, VectorVoter
 from model_store.text.vectoriser import Features
 
 # A fit is due when any class has grown by a share: a third at first, and then up to double.
@@ -28,6 +28,8 @@ _RAREST_SHARE = 1 / 128
 # On a stream whose mix of classes moves, a layer is soon out of date while its sample still grows.
 _GROWTH_IF_UNSTEADY = 1.25
 _LONGEST_WAIT = 50_000
+# An encoder's votes stand still between fits, and beside encoding a fit costs little.
+_OFTENER_WITH_AN_ENCODER = 3
 _BLOCK_LABELS = 500
 _OF_A_GUESS, _HIT_RATE_MEMORY = 0.75, 50
 # A change has lasted if it still shows in the last block of this many scored labels.
@@ -56,24 +58,33 @@ class Trainer:
     the new labels alone. It takes over if those keep contradicting the model.
     """
 
-    def __init__(self, alpha: float, tally: Tally, features: int, state: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        alpha: float,
+        tally: Tally,
+        features: int,
+        state: Mapping[str, Any],
+        voter: VectorVoter | None = None,
+    ) -> None:
         """Weights that do not fit today's layer are fitted again."""
         classes = len(tally.examples)
         self._alpha = float(alpha)
+        self.voter = voter
+        self._dimensions = voter.dimensions if voter else 0
         self._standing = _Standing(**state.get("standing", {}))
         self._patience = np.ones(MAX_CLASSES, np.int64)
         """How many more labels of each class make a fit due."""
         self._patience[:] = state.get("patience", 1)
         self.mix = np.zeros(1, MIX)
         fill(self.mix, state.get("mix", {}))
-        self._sample, self._trial = Sample(), None
+        self._sample, self._trial = Sample(self._dimensions), None
         if state.get("sample"):
-            self._sample = Sample.from_state(state["sample"], features, classes)
+            self._sample = Sample.from_state(state["sample"], features, classes, self._dimensions)
         if state.get("trial"):
-            self._trial = Sample.from_state(state["trial"], features, classes)
-        self.layer = starting_layer(classes)
+            self._trial = Sample.from_state(state["trial"], features, classes, self._dimensions)
+        self.layer = starting_layer(classes, voter.starting_weights if voter else ())
         try:
-            self.layer = layer_of(state["shared"], state["own"], classes)
+            self.layer = layer_of(state["shared"], state["own"], len(self.layer.shared), classes)
         except (KeyError, ValueError):
             self._standing.fitted_on = 0
             self.refit(tally)
@@ -93,6 +104,9 @@ class Trainer:
         self, features: Features, rows: Rows, lesson: Lesson, span: range, classes: int
     ) -> None:
         self._patience -= np.bincount(lesson.labels[span.start : span.stop], minlength=MAX_CLASSES)
+        if self.voter:
+            part = slice(span.start, span.stop)
+            self.voter.learn(lesson.vectors[part], lesson.labels[part], lesson.old_labels[part])
         standing, seems_picked = self._standing, np.zeros(len(lesson.labels), np.bool_)
         standing.hit_rate, standing.last_label = _flag_picked(
             lesson,
@@ -113,7 +127,7 @@ class Trainer:
 
     def follow_halving(self) -> None:
         """What is left of a halved example is not known, so it cannot be left out of the counts."""
-        self._sample, self._trial = Sample(), None
+        self._sample, self._trial = Sample(self._dimensions), None
 
     def review(self, tally: Tally, scoreboard: Scoreboard, applied: int) -> None:
         is_stale = False
@@ -131,15 +145,23 @@ class Trainer:
                 )
         if is_stale or self._patience.min() <= 0:
             self.refit(tally)
+        elif self.voter and applied % _BLOCK_LABELS == 0:
+            self.voter.solve()
 
     def refit(self, tally: Tally) -> None:
         """Unless the sample is still much smaller than the one behind the present layer."""
         members, offered = len(self._sample), self._sample.offered
         if members and 2 * members >= self._standing.fitted_on:
-            self.layer, surprise = fit(tally, self._alpha, self._sample.members, self.layer)
+            self.layer, surprise = fit(
+                tally, self._alpha, self._sample.members, self.layer, self.voter
+            )
             self._standing.fitted_on, self._standing.surprise = members, surprise
+        elif self.voter:
+            self.voter.solve()
         labels = self._standing.fitted_at = int(offered.sum())
         growth = min(max(math.sqrt(labels / _LABELS_TO_DOUBLE), _LEAST_GROWTH), 1)
+        if self.voter:
+            growth /= _OFTENER_WITH_AN_ENCODER
         # With many classes, one is always growing quickly by chance.
         fewest = (_RAREST_SHARE * labels + math.sqrt(labels) / 3) * max(len(tally.examples) / 6, 1)
         waits = np.maximum(growth * offered, fewest)
@@ -167,7 +189,7 @@ class Trainer:
             if latest.contradict(standing.surprise_before_trial):
                 self._sample, standing.fitted_on = self._trial, 0
                 self.refit(tally)
-        self._trial = Sample()
+        self._trial = Sample(self._dimensions)
         standing.trial_began, standing.surprise_before_trial = scoreboard.scored, standing.surprise
 
 

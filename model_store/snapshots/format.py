@@ -100,6 +100,7 @@ def pieces(capture: Capture) -> Iterator[bytes]:
             "log_likelihood": likelihood,
             "lexicon": dict(capture.lexicon),
             "layer": Arrays(state.layer),
+            "encoder": Arrays(state.encoder),
             "recent_keys": state.recent.keys,
             "recent_labels": state.recent.labels,
             "recent_grades": state.recent.grades,
@@ -118,7 +119,7 @@ def decode(data: bytes) -> Snapshot:
         _require(document["format"] == FORMAT, "not a snapshot")
         version = document["format_version"]
         if version <= FORMAT_VERSION and document.get("fold_version", 1) <= FOLD_VERSION:
-            for name in document.keys() & {*_TABLES, "layer", "combiner", "scoreboard"}:
+            for name in document.keys() & {*_TABLES, "layer", "encoder", "combiner", "scoreboard"}:
                 document[name] = with_arrays(document[name])
             return _snapshot(from_format_1(document) if version == 1 else document)
     except _MALFORMED as error:
@@ -148,6 +149,7 @@ def _snapshot(document: dict[str, Any]) -> Snapshot:
         spellings=document.pop("words").tobytes(),
         recent=Remembered._make(document[f"recent_{name}"] for name in Remembered._fields),
         layer=document["layer"],
+        encoder=document.get("encoder", {}),
         progress=Progress(**document["progress"]),
         scoreboard=Scoreboard.from_state(document["scoreboard"]),
     )
@@ -156,6 +158,7 @@ def _snapshot(document: dict[str, Any]) -> Snapshot:
     _require(bool(np.isfinite(list(lexicon.values())).all()), "lexicon")
     _require(isinstance(document["origin"], dict | None), "origin")
     settings = Settings.from_preset(**document["settings"])
+    _require(settings.has_encoder == bool(state.encoder), "encoder")
     # What counts as one class may have widened since.
     model = Model(settings, lexicon, state.renamed(state.classes, settings.classes))
     is_current = document["fold_version"] == FOLD_VERSION

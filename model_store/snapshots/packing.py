@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike, NDArray
 
 _CHUNK_VALUES = 1 << 16
 _CHECKSUM_BYTES = 4
-_DTYPES = ("|u1", "<i2", "<i4", "<u4", "<i8", "<u8", "<f4", "<f8")
+_DTYPES = ("|i1", "|u1", "<i2", "<i4", "<u4", "<i8", "<u8", "<f4", "<f8")
 
 
 @dataclass(frozen=True)

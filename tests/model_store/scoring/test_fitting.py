@@ -22,7 +22,8 @@ def members_of(model):
 def left_out(model):
     members, tally = members_of(model), model.table.tally
     inputs = aligned_zeros((len(members.labels), VOTES + 1, tally.counts.shape[1]), np.float32)
-    weights = leave_one_out(tally, 1.0, members, inputs.reshape(-1, inputs.shape[2]))
+    copies = np.empty((len(members.labels), len(tally.examples)), np.int64)
+    weights = leave_one_out(tally, 1.0, members, inputs.reshape(-1, inputs.shape[2]), copies)
     return inputs, weights
 
 

@@ -1,0 +1,1 @@
+"""An optional pretrained sentence encoder, and the votes that its vectors cast."""
