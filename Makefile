@@ -10,7 +10,7 @@ demo: .venv/for-demo  ## FILES="a.csv b.csv" plays your files; OPTIONS="--second
 quick: lint  ## The tests that need no broker, browser or public data: about a minute
 	$(BIN)/pytest --numprocesses 2 -m "not slow"
 
-test: lint
+test: lint .venv/for-encoder
 	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: .venv/for-tests
@@ -22,11 +22,12 @@ faults: .venv/for-tests  ## 200 faults over a million messages, with each client
 	$(BIN)/python -m tests.faults --client librdkafka
 	$(BIN)/python -m tests.faults --client kafka-python
 
-bench: .venv/for-benchmarks  ## Run nothing beside it
+bench: .venv/for-benchmarks .venv/for-encoder  ## Run nothing beside it
 	$(BIN)/python -m benchmarks.model_speed
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.stream
 	$(BIN)/python -m benchmarks.operations
+	$(BIN)/python -m benchmarks.encoder speed
 
 constraints: .venv/for-tests  ## Pin the newest versions that pyproject.toml allows
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
@@ -41,6 +42,10 @@ constraints: .venv/for-tests  ## Pin the newest versions that pyproject.toml all
 
 .venv/for-tests: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(INSTALL) ".[fast,test]"
+	@touch $@
+
+.venv/for-encoder: pyproject.toml constraints.txt | .venv/pyvenv.cfg
+	$(INSTALL) ".[encoder]"
 	@touch $@
 
 # Quix Streams needs an older confluent-kafka than ours, so it gets an environment of its own.

@@ -52,6 +52,8 @@ class Classifier:
         classes: Iterable[Label] | None = None,
         half_life: int | None = None,
         max_features: int | None = None,
+        encoder: str | os.PathLike[str] | None = None,
+        describe: Mapping[Any, str] | None = None,
     ) -> None:
         # scikit-learn wants them in the signature, and kept unchecked, as they were given.
         given = locals()

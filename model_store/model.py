@@ -134,8 +134,9 @@ class Model:
         return self._scorer.scores(self.table.tally, features, rows, vectors), words, unknown_words
 
     def encoder_scores(self, vectors: Vectors) -> Doubles:
-        """The part of `score` that the encoder's votes make up."""
-        assert self.encoder and self._trainer
+        """The part of `score` that an encoder's votes make up."""
+        if not (self.encoder and self._trainer):
+            return np.zeros((len(vectors), len(self.classes)))
         weights = self._trainer.layer.shared[VOTES:].astype(np.float64)
         return np.asarray(np.einsum("v,tvc->tc", weights, self.encoder.votes(vectors)))
 
@@ -263,9 +264,16 @@ class Model:
             raise ValueError("These settings would have given another model.")
         names = [settings.new_name(name, self.settings) for name in self.classes]
         model = Model(settings, self.lexicon, self.state().renamed(names, settings.classes))
-        if model._trainer and len(model.classes) < len(names):
+        is_redescribed = model.encoder and settings.describe != self.settings.describe
+        if model._trainer and (len(model.classes) < len(names) or is_redescribed):
             model._trainer.refit(model.table.tally)
         return model
+
+    def emptied(self) -> "Model":
+        """With the same settings, lexicon and encoder, and nothing learned."""
+        state = State.blank(list(self.settings.classes))
+        encoder = self.encoder.emptied() if self.encoder else {}
+        return Model(self.settings, self.lexicon, replace(state, encoder=encoder))
 
     def succeed(self, previous: "Model") -> None:
         """Take over on a restore, so that the version and the exported counters only ever rise."""

@@ -1,9 +1,12 @@
+from importlib.util import find_spec
+
 import pytest
 
 from tests.pipeline import CLIENTS, Pipeline
+from tests.support import unavailable
 from worker.local.broker import Broker
 
-SLOW_FIXTURES = {"broker", "browser"}
+SLOW_FIXTURES = {"broker", "browser", "encoder"}
 SLOW_FILES = (
     "tests/faults/",
     "tests/model_store/test_public_data.py",
@@ -29,6 +32,17 @@ def broker(tmp_path_factory):
     overrides = {"group.min.session.timeout.ms": "1000"}
     with Broker(tmp_path_factory.mktemp("kafka"), overrides=overrides) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def encoder():
+    """The name of a small real one, which is downloaded and converted by now."""
+    if not find_spec("sentence_transformers"):
+        unavailable("needs the encoder extra")
+    from model_store.encoder.sentence_encoder import load
+
+    load(name := "sentence-transformers/all-MiniLM-L6-v2")
+    return name
 
 
 @pytest.fixture

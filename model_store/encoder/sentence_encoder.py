@@ -19,8 +19,8 @@ from model_store.encoder import weights
 # The root mean square of a vector's entries. It leaves room for eight times as much in a byte.
 USUAL_ENTRY = 16
 # More than the few hundred tokens that an encoder reads.
-_MOST_CHARACTERS = 4000
-_REMEMBERED_TEXTS = 10_000
+_MOST_CHARACTERS = 2500
+_REMEMBERED_TEXTS = 20_000
 _MOST_THREADS, _TEXTS_AT_ONCE = 8, 256
 _SECONDS_BETWEEN_REPORTS = 10
 # Links and user names are long and mean nothing to an encoder. Half a surrogate pair stops it.

@@ -44,7 +44,8 @@ class EncoderVoter:
         self._tag = bytes.fromhex(self.fingerprint)[:_TAG_BYTES]
         self._moments = Moments(state["sums"], state["scatter"])
         self._descriptions = list(map(settings.description_of, classes))
-        self._described = dict(zip(state["descriptions"], state["described"], strict=True))
+        pairs = zip(state["descriptions"], state["described"], strict=True)
+        self._described: dict[str, Any] = dict(pairs)
         if state["directions"] is None or state["descriptions"] != self._descriptions:
             self.solve()
         else:
@@ -78,6 +79,12 @@ class EncoderVoter:
             "directions": self._directions,
             "sizes": self._sizes,
         }
+
+    def emptied(self) -> dict[str, Any]:
+        """The state before any example."""
+        scatter = np.zeros_like(self._moments.scatter)
+        sums = np.zeros((self.declared, len(scatter)), np.int64)
+        return self.state() | {"sums": sums, "scatter": scatter, "directions": None}
 
     @cached_property
     def _encoder(self) -> SentenceEncoder:

@@ -14,7 +14,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 PREFIX = "TALLYBIRD_"
 OWN_SECTION = "Options"
 # Elsewhere an empty value is more likely an unset shell variable, as in --skip "$RANGE".
-_MAY_BE_EMPTIED = ("classes", "label-map")
+_MAY_BE_EMPTIED = ("classes", "describe", "label-map")
 
 
 class HomePath(click.Path):

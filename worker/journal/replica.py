@@ -47,8 +47,8 @@ class Replica:
             model = Model(Settings.from_preset(**record.settings), words)
         else:
             adopted = decode(journal.read_blob(record.blob)).model
-            model = Model(adopted.settings, adopted.lexicon)
-            if adopted.version:  # Format 1 began even with an empty model in this way.
+            model = adopted.emptied()
+            if adopted.version:  # An empty one names its encoder's weights, or is of format 1.
                 adopted.succeed(model)
                 model, lineage = adopted, lineage.after_import(record, 0)
         cursor.settings = [model.settings.as_dict()]

@@ -39,6 +39,9 @@ def provenance(snapshot: Snapshot) -> str:
 
 
 def begin_empty(journal: Journal, model: Model) -> None:
+    if model.encoder:  # Settings alone do not say which weights it has.
+        import_snapshot(journal, Snapshot(model, None), begins=True)
+        return
     lexicon = journal.append_blob(msgspec.msgpack.encode(dict(model.lexicon)))
     journal.append(Begin(str(uuid.uuid4()), model.settings.as_dict(), lexicon))
 

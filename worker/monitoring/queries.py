@@ -36,6 +36,10 @@ class Queries:
         if array is None and not rows:
             raise _unreadable(failures)
         with self._monitor.model() as model:
+            encoder = model and model.encoder
+        if encoder:  # It remembers them, so the fold need not wait while they are encoded.
+            encoder.to_store(rows.texts)
+        with self._monitor.model() as model:
             if model is None or not self._monitor.ready:
                 raise QueryError(503, "not_ready", "connecting, or catching up with the journal")
             predictions = model.predict(rows.texts)

@@ -16,6 +16,8 @@ from worker.messages.rows import Rows
 
 _KEEP_ALIVE_SECONDS = 1.0
 _PIECE_TWEETS = 1000
+# An encoder is a thousand times slower than the counts.
+_ENCODER_PIECE_TWEETS = 64
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +35,9 @@ class Follower:
         replica.on_long_work = lambda: on_progress(1)
         self._tail = journal.tail(replica.cursor.position)
 
-    def append(self, labelled: Labelled) -> dict[int, Labelled]:
+    def append(
+        self, labelled: Labelled, keep_alive: Callable[[], None] = lambda: None
+    ) -> dict[int, Labelled]:
         """The records written, by offset."""
         journal, cursor = self._journal, self._replica.cursor
         for reset in list(stale_marks(journal.cluster, cursor, labelled)):
@@ -44,6 +48,12 @@ class Follower:
             if refused := int(cursor.tombstones.covers(labelled.ids).sum()):
                 log.info("Refused %d labels for erased ids", refused)
             labelled = cursor.would_admit(labelled)
+        if encoder := self._replica.model.encoder:
+            labelled.vectors = []
+            for start in range(0, len(labelled), _ENCODER_PIECE_TWEETS):
+                texts = labelled.texts[start : start + _ENCODER_PIECE_TWEETS]
+                labelled.vectors += encoder.to_store(texts)
+                self._stay(keep_alive)
         return dict(journal.append_examples(labelled)) if labelled else {}
 
     def catch_up(
@@ -61,6 +71,8 @@ class Follower:
                 kept_alive = time.monotonic()
         # The markers of somebody's stray transaction may remain.
         cursor.position = max(cursor.position, end)
+        if encoder := self._replica.model.encoder:
+            encoder.require_for(None)  # Loading it takes too long for a transaction.
         if cursor.group is None:
             self._fold_through(Claim(group))
         elif cursor.group != group:
@@ -70,16 +82,30 @@ class Follower:
                 "replaces the other, run `tallybird claim-journal`"
             )
 
-    def classify(self, tweets: Rows) -> Generator[tuple[Rows, Predictions], None, None]:
+    def classify(
+        self, tweets: Rows, keep_alive: Callable[[], None] = lambda: None
+    ) -> Generator[tuple[Rows, Predictions], None, None]:
         """In pieces, so that each is sent while later ones are classified.
 
-        Other threads read the model until this is exhausted or closed.
+        Other threads read the model until this is exhausted or closed. With an encoder all is done
+        before this returns, or it would outlast the transaction.
         """
+        if (model := self._replica.model).encoder:
+            classified = []
+            for piece in tweets.pieces(_ENCODER_PIECE_TWEETS):
+                classified.append((piece, model.predict(piece.texts)))
+                self._stay(keep_alive)
+            return (each for each in classified)
         pieces = tweets.pieces(_PIECE_TWEETS)
-        return predict_ahead(self._replica.model, pieces, ahead=len(pieces))
+        return predict_ahead(model, pieces, ahead=len(pieces))
 
     def close(self) -> None:
         self._tail.close()
+
+    def _stay(self, keep_alive: Callable[[], None]) -> None:
+        """In the group and healthy, between two pieces of an encoder's work."""
+        keep_alive()
+        self._on_progress(0)
 
     def _fold_through(self, record: Record) -> None:
         self.catch_up(self._journal.append(record) + 1, {}, keep_alive=lambda: None)

@@ -73,7 +73,7 @@ def test_the_fit_reaches_the_optimum_that_scipy_finds():
         drift = ((shared - start.shared) ** 2).sum() / fitting._SHARED_VARIANCE
         return fit + (drift + (own**2 / variances).sum()) / 2
 
-    shared, own = fitting.fit(model.table.tally, 1.0, members_of(model), start).layer
+    shared, own = fitting.fit(model.table.tally, 1.0, members_of(model), start, None).layer
     ours = np.concatenate([shared, own[:, :3].ravel()]).astype(float)
     best = minimize(loss, ours, method="L-BFGS-B", options={"maxiter": 15}).fun
     assert loss(ours) < best + 1 < loss(np.concatenate([start.shared, 0 * ours[VOTES:]])) - 20
