@@ -83,7 +83,7 @@ class Follower:
             )
 
     def classify(
-        self, tweets: Rows, keep_alive: Callable[[], None] = lambda: None
+        self, tweets: Rows, keep_alive: Callable[[], None]
     ) -> Generator[tuple[Rows, Predictions], None, None]:
         """In pieces, so that each is sent while later ones are classified.
 

@@ -41,18 +41,19 @@ class Loop:
         #    Verdicts join a queue, and those whose tweets have been found since are examples too.
         labelled = batch.labelled(examples) if examples else None
         settled = self.joiner.advance(batch.polled, batch.next_offsets, verdicts, labelled)
-        appended = self.follower.append(settled.examples) if settled.examples else {}
+        keep_alive = self.intake.keep_alive
+        appended = self.follower.append(settled.examples, keep_alive) if settled.examples else {}
 
         # 3. Fold the journal through them, and through all it held when the batch was polled.
-        self.follower.catch_up(self.intake.journal_end, appended, self.intake.keep_alive)
+        self.follower.catch_up(self.intake.journal_end, appended, keep_alive)
         if not settled.commits:
             heap.return_free_memory()
             return self.intake.is_idle
-        if not self.intake.still_owns(batch):
-            return False
 
         # 4. Classify.
-        with closing(self.follower.classify(tweets)) as classified:
+        with closing(self.follower.classify(tweets, keep_alive)) as classified:
+            if not self.intake.still_owns(batch):
+                return False
             # 5. Commit predictions, reviews, dead letters and offsets together.
             committed = self.outlet.commit(batch, classified, decoded.failures, settled)
 
