@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from collections.abc import Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -84,7 +85,9 @@ def send(
     from worker.files.sending import message_keys, tried_first
     from worker.kafka.cluster import Cluster
     from worker.messages.encoder import encode_messages
+    from worker.messages.rows import Rows
     from worker.stream.sender import send_paced
+    from worker.verdicts.verdict import verdict_key
 
     if verdicts and unlabelled:
         raise TallybirdError("a verdict is a label; leave out --verdicts or --unlabelled")
@@ -92,8 +95,12 @@ def send(
         fields = VerdictFields(**vars(fields))
     read = partial(read_rows, fields=fields, need_labels=verdicts, ignore_labels=unlabelled)
     format = output.format(access.open(), [topic], of_predictions=False)
+
+    def keys(rows: Rows) -> Sequence[str | None]:
+        return [each and verdict_key(each) for each in rows.ids] if verdicts else message_keys(rows)
+
     batches = (
-        (message_keys(rows), encode_messages(rows, not unlabelled, format, fields))
+        (keys(rows), encode_messages(rows, not unlabelled, format, fields))
         for rows in tried_first(files, read)
     )
     with Cluster(connection) as cluster:

@@ -89,30 +89,37 @@ class AnyShape:
             layers.append(layer)
             text = shapes.text_of(layer, message, path)
             if text is not None:
-                return self._post(text, layers + shapes.envelopes_on(path or "", layer))
+                layers += shapes.envelopes_on(path or "", layer)
+                # The answer to a review scores what was served, even if it brings the text along.
+                is_answer = self._verdicts and _first(layers, REVIEW) in REVIEW_REASONS
+                verdict = self._verdict(text, layers) if is_answer else None
+                return verdict or self._post(text, layers, self._admits)
             layer = shapes.unwrap(layer)
         if shapes.is_notice(layers[-1]) and _first(layers, self._label_field) is None:
             return None
-        if self._verdicts and (verdict := self._verdict(layers)):
+        if self._verdicts and (verdict := self._verdict("", layers)):
             return verdict
         problem = f"there is no text in the field {path or 'text'!r}; --text-field names another"
         raise RefusalError(Code.NO_TEXT, problem)
 
-    def _verdict(self, layers: list[Document]) -> Post | None:
-        """The names `id` and `label` always do, whatever the tweets call theirs."""
-        post = self._post("", layers)
+    def _verdict(self, text: object, layers: list[Document]) -> Post | None:
+        """The names `id` and `label` always do, whatever the tweets call theirs.
+
+        Its label is checked at the join, as the classes may change while it waits.
+        """
+        post = self._post(text, layers, admits=bool)
         post.id = post.id or as_id(_first(layers, "id"))
-        post.label = post.label or as_label(_first(layers, "label"), self._admits)
+        post.label = post.label or as_label(_first(layers, "label"))
         post.is_verdict = True
         return post if post.id and post.label else None
 
-    def _post(self, text: object, layers: list[Document]) -> Post:
+    def _post(self, text: object, layers: list[Document], admits: Callable[[str], bool]) -> Post:
         fields = self._fields
         if fields.id_field:
             post_id = _first(layers, fields.id_field)
         elif (post_id := shapes.id_of(layers[-1])) is None:
             post_id = _first(layers, "id")
-        label = as_label(_first(layers, self._label_field), self._admits)
+        label = as_label(_first(layers, self._label_field), admits)
         require_accepted(label, _first(layers, ANSWER))
         review = _first(layers, REVIEW)
         post = Post(
@@ -126,8 +133,6 @@ class AnyShape:
         if fields.remember:
             found = {path: as_remembered(_first(layers, path)) for path in fields.remember}
             post.remembered = {path: value for path, value in found.items() if value}
-        # The answer to a review scores what was served, whether or not it brings the text along.
-        post.is_verdict = bool(self._verdicts and post.id and label and post.review)
         return post
 
 

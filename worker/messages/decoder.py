@@ -39,7 +39,7 @@ class Decoder:
         schemas: Schemas | None = None,
     ) -> None:
         self._fields = fields
-        self._as_label = partial(as_label, admits=admits)
+        self.as_label = partial(as_label, admits=admits)
         self._schemas = schemas
         self._flat = FlatShape(fields)
         self._any = AnyShape(fields, admits, bare_text, schemas)
@@ -99,7 +99,7 @@ class Decoder:
         ids = column(flat.id_key)
         if int in set(map(type, ids)):
             ids = [None if value is None else str(value) for value in ids]
-        labels, refused = clean_column(column(flat.label_key), self._as_label)
+        labels, refused = clean_column(column(flat.label_key), self.as_label)
         rows = Rows(range(len(structs)), ids, column(flat.text_key), labels)
         if fields.slice_by:
             rows.groups, _ = clean_column(column(fields.slice_by), as_group)

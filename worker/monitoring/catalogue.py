@@ -66,7 +66,7 @@ OF_ONE_WORKER = _declare(
         "alive": "1 while the loop turns; what /healthz says.",
         "ready": "1 once the worker has caught up with the journal; what /readyz says.",
         "messages_total{outcome}": "Committed: labelled, classified, skipped or dead_letter.",
-        "verdicts_total{outcome}": "Verdicts: joined, outdated, unknown_id or tweet_expired.",
+        "verdicts_total{outcome}": "Verdicts: joined, outdated, or their dead letter's code.",
         "waiting_verdicts": "Verdicts in memory whose tweet is still being looked for.",
         "verdict_wait_seconds": "How long the oldest of those has waited.",
         "verdict_lookup_failing": "1 while Kafka or the disk keeps verdicts from being looked up.",

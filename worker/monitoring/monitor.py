@@ -29,6 +29,7 @@ VERDICT_OUTCOMES = {
     "outdated": "skipped",
     "unknown_id": "dead_letter",
     "tweet_expired": "dead_letter",
+    "unknown_label": "dead_letter",
 }
 """With what each counts as among the messages."""
 

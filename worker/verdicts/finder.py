@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -137,15 +137,23 @@ class Finder:
     def _locate(self, waiting: Waiting) -> tuple[Waiting, Mapping[str, list[Location]]]:
         """Leaves out the first verdict of a partition that must wait, and all that follow it."""
         index = self._current_index()
-        locations = index.find(verdicts[0].id for verdicts in waiting.values())
+        locations = self._ours(index, [verdicts[0] for verdicts in waiting.values()])
 
         def is_ready(verdict: Verdict) -> bool:
             is_known = locations[verdict.id] or verdict.post.text
             return bool(is_known) or self._horizon.has_passed(verdict.seen)
 
         moving = {each: verdicts for each, verdicts in waiting.items() if is_ready(verdicts[0])}
-        locations = index.find(verdict.id for verdict in chain(*moving.values()))
+        locations = self._ours(index, chain(*moving.values()))
         return {each: list(takewhile(is_ready, moving[each])) for each in moving}, locations
+
+    def _ours(self, index: Index, verdicts: Iterable[Verdict]) -> dict[str, list[Location]]:
+        """Another group may write to the same output, about tweets that are not ours to learn."""
+        topics = {*self.topics.input, self.topics.journal_topic}
+        return {
+            identity: [each for each in locations if each.partition.topic in topics]
+            for identity, locations in index.find(verdict.id for verdict in verdicts).items()
+        }
 
     def _tweets(
         self, ready: Waiting, locations: Mapping[str, list[Location]]
@@ -180,6 +188,10 @@ class Finder:
     def _judge(
         self, verdict: Verdict, tweets: Mapping[str, list[Tweet]], locations: list[Location]
     ) -> Finding | None:
+        try:
+            self.decoder.as_label(verdict.post.label)
+        except RefusalError as refusal:
+            return refusal
         if found := match(verdict, tweets.get(verdict.id, ())):
             return found
         if classified := [each for each in locations if each.partition != self._journal]:

@@ -117,6 +117,7 @@ class Joiner:
         for partition, offsets, *_ in polled:
             if offsets[0] < self._queues[partition].read:  # It is being read anew.
                 self._queues[partition] = VerdictQueue(self._room, offsets[0])
+                self._search = None
             self._queues[partition].read = next_offsets[partition]
         for verdict in verdicts_in(polled, verdicts, time.time()):
             self._queues[verdict.sent.partition].add(verdict)
@@ -190,9 +191,9 @@ class Joiner:
             return
         waiting = {each: list(queue.waiting) for each, queue in queues.items() if queue.waiting}
         unread = {
-            partition: range(queue.unread, queue.read)[:_MESSAGES_A_REREAD]
+            partition: queue.unread[:_MESSAGES_A_REREAD]
             for partition, queue in queues.items()
-            if queue.unread is not None and queue.room >= self._room // 2
+            if queue.unread and queue.room >= self._room // 2
         }
         self._learned_meanwhile = {each.id: None for each in chain(*waiting.values())}
         self._search_began = time.monotonic()

@@ -15,6 +15,7 @@ from worker.kafka.cluster import Cluster
 from worker.messages.decoder import Decoder
 from worker.messages.fields import Fields
 from worker.messages.refusals import RefusalError
+from worker.verdicts.verdict import verdict_key
 
 HOLD_SECONDS = 3.0
 """How long a decision stays unsent, so that a slip which is undone leaves no trace."""
@@ -181,12 +182,14 @@ class ReviewQueue:
             return None
         if task.label is None:
             return Outgoing(self._topic, [task.key], [task.value])
-        answer = {"id": question.id, "label": task.label}
-        if not question.id:
-            answer = {fields.text_field or "text": question.text}
-            answer[fields.label_field or "label"] = task.label
+        # With the text, the label reaches the very tweet that was shown, and outlasts the window.
+        answer = {
+            fields.id_field or "id": question.id,
+            fields.text_field or "text": question.text,
+            fields.label_field or "label": task.label,
+        }
         return Outgoing(
             self._destination or question.source.partition("/")[0],
-            [(question.id or question.source).encode()],
+            [verdict_key(question.id or question.source).encode()],
             [msgspec.json.encode(answer | {"review": question.review})],
         )

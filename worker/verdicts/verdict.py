@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from worker.journal.records import Copy, Labelled, Source, decode
@@ -38,6 +39,7 @@ class Tweet(NamedTuple):
     label: str | None = None
     served: str | None = None
     review: str | None = None
+    is_verdict: bool = False
 
 
 @dataclass(slots=True)
@@ -89,6 +91,11 @@ def verdicts_in(
         yield Verdict(sent, post, records.keys[row], value, records.headers[row], seen)
 
 
+def verdict_key(identity: str) -> str:
+    """Not the bare id: on a compacted topic, that would replace the tweet."""
+    return f"verdict:{identity}"
+
+
 def examples_in(journal_message: bytes | None) -> Labelled | None:
     record = decode(journal_message)
     if isinstance(record, Copy):  # What `erase` kept of the records that it deleted.
@@ -104,6 +111,7 @@ def example_at(record: Labelled, row: int) -> Tweet:
         record.groups[row] if record.groups else None,
         record.remembered[row] if record.remembered else None,
         record.labels[row],
+        is_verdict=source.verdicts,
     )
 
 
@@ -115,7 +123,8 @@ def match(verdict: Verdict, tweets: Iterable[Tweet]) -> Match | None:
         return Match(Tweet(verdict.sent, own_text)) if own_text else None
     known.sort(key=lambda tweet: (tweet.sent.time, tweet.sent.offset))
     earlier = [tweet for tweet in known if not tweet.sent.is_after(verdict.sent)]
-    text = (earlier[-1] if earlier else known[0]).text
+    # An earlier verdict repeats a text at a later time, which does not make that text the latest.
+    text = min([*reversed(earlier), *known], key=attrgetter("is_verdict")).text
     # An example holds the same text, but only a prediction knows what was served.
     copies = [tweet for tweet in [*reversed(earlier), *known] if tweet.text == text]
     chosen = next((tweet for tweet in copies if tweet.label is None), copies[0])

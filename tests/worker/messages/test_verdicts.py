@@ -24,8 +24,8 @@ def test_an_id_and_a_label_without_a_text_are_a_verdict(dump):
         dump=dump,
     )
     found = {at: (each.id, each.label, each.review) for at, each in verdicts.items()}
-    assert found == {1: ("2", "good", None), 2: ("3", "0", "audit")}
-    assert [each.code for each in decoded.failures] == ["unknown_label", "no_text", "no_text"]
+    assert found == {1: ("2", "good", None), 2: ("3", "0", "audit"), 3: ("4", "typo", None)}
+    assert [each.code for each in decoded.failures] == ["no_text", "no_text"]
     assert (decoded.rows.ids, decoded.skipped) == (["1"], 0)
 
 
@@ -35,6 +35,12 @@ def test_a_verdict_may_use_the_tweets_names_or_the_plain_ones():
         {"id": "1", "label": "good"}, {"post": {"key": 2}, "mood": "bad"}, fields=fields
     )
     assert [(v.id, v.label) for v in verdicts.values()] == [("1", "good"), ("2", "bad")]
+
+
+def test_an_answer_with_its_text_is_a_verdict_under_any_label_field():
+    answer = {"id": "1", "text": "whole", "label": "good", "review": "unsure"}
+    _, verdicts = decode(answer, fields=Fields(label_field="mood"))
+    assert (verdicts[0].text, verdicts[0].label) == ("whole", "good")
 
 
 def test_the_review_field_counts_only_with_one_of_its_two_values():

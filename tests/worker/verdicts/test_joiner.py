@@ -126,7 +126,7 @@ def test_a_verdict_that_cannot_be_joined_says_why(pipeline):
     pipeline.create(pipeline.output, 1)
     tweets = [{"id": name, "text": f"the {name} one"} for name in ("expired", "old", "kept")]
     pipeline.produce(tweets)
-    worker = pipeline.start("--verdict-window=1h")
+    worker = pipeline.start("--classes=good,bad")
     pipeline.predictions(3)
     worker.stop()
     predictions = pipeline.predictions(3)
@@ -134,6 +134,8 @@ def test_a_verdict_that_cannot_be_joined_says_why(pipeline):
     pipeline.create(pipeline.output, 1, {"retention.ms": "-1"})
     pipeline.produce(predictions[1:2], pipeline.output, timestamp=1)
     pipeline.produce([b"\xff", b"{}", None, predictions[0], predictions[2]], pipeline.output)
+    of_another_group = {"id": "old", "label": None, "source": f"{pipeline.dead_letters}/0/0"}
+    pipeline.produce([of_another_group], pipeline.output)
     pipeline.truncate(pipeline.input, 1)
 
     producer = pipeline.producer(**{"transactional.id": pipeline.group})
@@ -141,11 +143,18 @@ def test_a_verdict_that_cannot_be_joined_says_why(pipeline):
     producer.begin_transaction()  # Its marker ends the input, where no offset is ever committed.
     for tweet in tweets:
         producer.produce(pipeline.input, json.dumps({"id": tweet["id"], "label": "good"}))
+    producer.produce(
+        pipeline.input, json.dumps({"id": "typo", "text": "x", "label": "god", "review": "audit"})
+    )
     producer.commit_transaction()
     worker = pipeline.start("--verdict-window=1h")
     worker.wait_version(1)
-    letters = pipeline.wait_for(pipeline.dead_letters, 2)
-    assert errors(letters) == {"expired": "tweet_expired", "old": "unknown_id"}
+    letters = pipeline.wait_for(pipeline.dead_letters, 3)
+    assert errors(letters) == {
+        "expired": "tweet_expired",
+        "old": "unknown_id",
+        "typo": "unknown_label",
+    }
 
 
 def test_tweets_go_on_while_the_index_cannot_be_written(pipeline):

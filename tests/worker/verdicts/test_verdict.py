@@ -12,6 +12,11 @@ def test_a_reused_id_means_the_latest_tweet_before_the_verdict(verdict_at):
     assert chosen == ["first", "first", "second", "third"]
 
 
+def test_an_earlier_verdict_does_not_make_its_tweet_the_latest(verdict_at):
+    tweets = [tweet(10, "old"), tweet(20, "new"), tweet(30, "old", label="bad", is_verdict=True)]
+    assert match(verdict_at(0, time=40), tweets).tweet.text == "new"
+
+
 def test_within_a_partition_offsets_tell_the_order_whatever_the_clocks(verdict_at):
     tweets = [tweet(50, "before", 0, offset=1), tweet(50, "after", 0, offset=3)]
     assert match(verdict_at(2, time=99), tweets).tweet.text == "before"
