@@ -51,7 +51,7 @@ def is_unfinished(journal: Journal, survey: Survey) -> bool:
     """Whether an earlier `erase` left something to do."""
     checkpoint = survey.cursor.checkpoint
     if checkpoint is None:
-        return bool(survey.lineage.erased)
+        return bool(survey.lineage.erased) or REFUSED in survey.leftovers
     return bool(survey.lineage.erased or survey.leftovers or journal.start() < checkpoint.position)
 
 
@@ -72,7 +72,8 @@ def _write_checkpoint(journal: Journal, survey: Survey, text_before: int | None)
         nonlocal copied, cut
         for folded in history:
             kept = ~lineage.erased.covers(folded.numbers)
-            is_old = kept & age.is_old(folded)
+            # An erasure that has only begun needs the text to take its counts out.
+            is_old = kept & age.is_old(folded) & ~cursor.tombstones.covers(folded.examples.ids)
             if (young := folded.where(kept & ~is_old)).examples:
                 copied += sum(
                     len(each) for _, each in journal.append_examples(_copy(position, young))

@@ -1,5 +1,6 @@
 """Taking examples out of the model, the journal and the store, for good."""
 
+import html
 import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ from worker.journal.restore import put_in_service
 from worker.journal.selection import Where, matching_any
 from worker.journal.spans import Flags, Spans
 from worker.journal.survey import Survey
+from worker.journal.tombstones import REMEMBERED
 from worker.journal.topic import Journal, persistently
 
 _SAMPLES = 5
@@ -111,6 +113,7 @@ def _find(journal: Journal, survey: Survey, matcher: _Matcher, criteria: Criteri
             erasure.samples.append((examples.ids[row], examples.texts[row]))
         if criteria.text_before is not None:
             is_old = np.array(examples.times) < criteria.text_before
+            is_old &= ~survey.cursor.tombstones.covers(examples.ids)
             erasure.old_examples += int(
                 (is_old & ~flags & ~survey.lineage.erased.covers(numbers)).sum()
             )
@@ -118,7 +121,7 @@ def _find(journal: Journal, survey: Survey, matcher: _Matcher, criteria: Criteri
             fields.update(*filter(None, examples.remembered or ()))
     erasure.unknown_ids = len(set(criteria.ids) - matcher.texts_by_id.keys())
     erasure.was_unfinished = is_unfinished(journal, survey)
-    erasure.has_import, erasure.has_cut = bool(survey.lineage.root), bool(survey.cursor.cut)
+    erasure.has_import, erasure.has_cut = survey.lineage.has_import, bool(survey.cursor.cut)
     # An earlier run may have erased the last example that had the field.
     if (missing := asked - fields) and not (survey.lineage.erasures or survey.cursor.cut):
         raise TallybirdError(
@@ -134,14 +137,13 @@ def _forget(journal: Journal, criteria: Criteria) -> tuple[Erasure, Survey]:
     survey, matcher = Survey.of(journal), _Matcher(criteria)
     erasure = _find(journal, survey, matcher, criteria)
 
-    def refuse_ids() -> None:
-        # Those that had an example come last, so that they are the last to be forgotten.
-        ids = list(dict.fromkeys([*matcher.texts_by_id, *criteria.ids]))[::-1]
-        for record in survey.cursor.tombstones.lacking(ids).records():
+    def refuse_ids(ids: list[str]) -> None:
+        for record in survey.cursor.tombstones.lacking(ids[-REMEMBERED:]).records():
             journal.append(record)
 
-    found_at = deepcopy(survey.cursor)
-    refuse_ids()
+    found_at, found = deepcopy(survey.cursor), matcher.texts_by_id
+    # Those that had an example come last, so that they are the last to be forgotten.
+    refuse_ids([*(each for each in dict.fromkeys(criteria.ids) if each not in found), *found])
     cursor, lineage = survey.catch_up(journal).cursor, survey.lineage
     meanwhile = (
         matcher.flags(each).any() for each, _ in history.between(journal, found_at, cursor)
@@ -160,7 +162,7 @@ def _forget(journal: Journal, criteria: Criteria) -> tuple[Erasure, Survey]:
     history.teach(model, survivors(), lineage.wanted(cursor.seen))
     erased = Spans.of(selected)
     erasure.examples = len(erased)
-    refuse_ids()
+    refuse_ids(list(found))
     if erased - lineage.erased:
         lineage = replace(lineage, erased=lineage.erased | erased, erasures=lineage.erasures + 1)
         put_in_service(journal, model, Origin(cursor, lineage))
@@ -168,4 +170,4 @@ def _forget(journal: Journal, criteria: Criteria) -> tuple[Erasure, Survey]:
 
 
 def _comparable(text: str) -> str:
-    return unicodedata.normalize("NFC", text.casefold())
+    return unicodedata.normalize("NFC", html.unescape(text).casefold())

@@ -14,6 +14,7 @@ from worker.journal.spans import Spans
 
 # They are stored as pairs: most msgpack readers refuse a map whose keys are arrays.
 _BY_SOURCE = ("marks", "mark_times")
+_AFTER_A_CUT = "after example "
 
 
 class Skips(Struct):
@@ -35,7 +36,7 @@ class Lineage(Struct):
     base: Blob | None = None
     """A snapshot of counts whose examples the journal lacks: imported, or from before a cut."""
     root: str = ""
-    """What the base grew from. Empty for the journal's own first example."""
+    """What the base grew from: an import's checksum, or else a cut. Empty for the first cut."""
     since: int = 0
     """How many examples came before an imported base."""
     skips: Skips = field(default_factory=Skips)
@@ -51,12 +52,19 @@ class Lineage(Struct):
     def left_out(self) -> Skips:
         return self.skips | self.set_aside
 
+    @property
+    def has_import(self) -> bool:
+        return bool(self.root) and not self.root.startswith(_AFTER_A_CUT)
+
+    def without_base(self, cut: int) -> Self:
+        return replace(self, base=None, root=f"{_AFTER_A_CUT}{cut}" if cut else "", since=0)
+
     def wanted(self, seen: int) -> Spans:
         """Which of the first `seen` examples the model has learned."""
         return Spans.between(self.since + 1, seen) - self.left_out.numbers - self.erased
 
     def after_import(self, record: Restore, seen: int) -> Self:
-        return replace(self, base=record.blob, root=record.provenance, since=seen)
+        return replace(self, base=record.blob, root=record.blob.sha256.hex(), since=seen)
 
     def after_checkpoint(self, record: Checkpoint) -> Self:
         return replace(self, base=record.base, erased=Spans())
@@ -111,4 +119,5 @@ class Origin(Struct):
 
 def _from_format_1(flat: dict[str, Any]) -> dict[str, Any]:
     lineage = flat["lineage"] | {"skips": {"numbers": [flat["lineage"]["skips"]]}}
+    lineage["root"] = lineage["base"]["sha256"].hex() if lineage["base"] else ""
     return {"cursor": flat | {"mark_times": []}, "lineage": lineage, "rebuilt": flat["rebuilt"]}

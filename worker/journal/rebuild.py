@@ -1,6 +1,5 @@
 """Folding the journal again, under other settings or without some of its examples."""
 
-import uuid
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -53,8 +52,7 @@ def _rebuild(journal: Journal, change: Change, store: Path) -> Rebuilt:
     like = _blank_model(survey.model, change.given)
     serving, lineage = _with_skips(journal, survey, change)
     if change.journal_only:
-        root = uuid.uuid4().hex if survey.cursor.cut else ""
-        lineage = replace(lineage, base=None, root=root, since=0)
+        lineage = lineage.without_base(survey.cursor.cut)
     unskips = survey.lineage.left_out - lineage.left_out
     origin, seen = Origin(survey.cursor, lineage, True, unskips), survey.cursor.seen
     model, examples, effect = fold_beside_serving(journal, survey, origin, like, change.given)

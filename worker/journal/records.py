@@ -228,7 +228,7 @@ def decode(value: bytes | None) -> Record | None:
         _, version, body = _envelopes.decode(value)
         if version == 1:
             return _from_format_1(body)
-        if version != FORMAT_VERSION:
+        if version > FORMAT_VERSION:
             raise TallybirdError(
                 f"the journal holds a record of version {version}, and this Tallybird reads "
                 f"up to version {FORMAT_VERSION}; upgrade it"

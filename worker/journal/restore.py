@@ -162,7 +162,8 @@ def _on_present_base(lineage: Lineage, serving: Replica) -> Lineage:
     if not is_alike or (lineage.root, lineage.since) != (now.root, now.since):
         raise TallybirdError(
             "this model differs from the one in service in examples or imported counts that "
-            "`erase` has since dropped from the journal; restore a later one, or `rebuild`"
+            "`erase` has since dropped from the journal; restore a later one, or go back with "
+            "`tallybird rebuild --skip`"
         )
     return replace(lineage, base=now.base)
 

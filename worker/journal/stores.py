@@ -13,7 +13,7 @@ from model_store.snapshots.store import Store
 from worker.journal.lineage import Origin
 
 REBUILT, REPLACED, VERDICT_INDEX = "rebuilt", "replaced", "verdict-index"
-_PLACES = ("*.msgpack", ".*.unfinished", "*/*.msgpack", "*/.*.unfinished")
+_PLACES = ("**/*.msgpack", "**/.*.unfinished")
 
 
 @contextmanager

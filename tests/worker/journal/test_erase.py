@@ -12,6 +12,7 @@ from tests.worker.journal.in_memory import Example, Group, examples, learned
 from worker.journal import stores
 from worker.journal.erase import Criteria, erase, preview
 from worker.journal.selection import Where
+from worker.journal.tombstones import Tombstones
 
 MARKER = "zebracorn"
 BOB = Criteria(where=[Where.parse("author=bob")])
@@ -92,6 +93,36 @@ def test_skips_and_an_import_outlast_an_erasure(group):
     group.assert_model_is(imported + kept[3:])
     group.promote(unskip=["11..13"], journal_only=True)
     group.assert_model_is(examples(4, 300) + kept)
+
+
+def test_a_label_that_raced_its_tombstone_is_cleared_by_the_next_run(group):
+    run(group, ids=["e0"])
+    group.journal.append(group.record(examples(1, word=MARKER)))
+    run(group, ids=["e0"])
+    assert not group.log.holds(MARKER)
+
+
+def test_a_cut_leaves_an_unfinished_erasure_the_text_that_it_needs(group):
+    old = group.send(examples(9, time=1000))
+    for record in Tombstones().lacking(["e0"]).records():
+        group.journal.append(record)
+    run(group, text_before=2000)
+    assert run(group, ids=["e0"]).examples == 1
+    group.assert_model_is(old[1:])
+
+
+def test_a_flood_of_unknown_ids_does_not_push_out_the_erased_one(group, monkeypatch):
+    for module in ("tombstones", "erase"):
+        monkeypatch.setattr(f"worker.journal.{module}.REMEMBERED", 100)
+    sent = group.send(examples(9))
+    run(group, ids=["e0", *map(str, range(250))])
+    group.send(sent[:1])
+    group.assert_model_is(sent[1:])
+
+
+def test_a_phrase_is_found_behind_html_entities(group):
+    group.send([Example("a", "Jos&#233; of AT&amp;T", "good")])
+    assert preview(group.journal, Criteria(containing=["josé of at&t"])).examples == 1
 
 
 def test_a_mistyped_field_is_no_empty_erasure(group):
