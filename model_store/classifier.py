@@ -3,7 +3,7 @@
 # ruff: noqa: N803 - scikit-learn passes the texts as X.
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Self
@@ -74,9 +74,10 @@ class Classifier:
     def fit(
         self, X: Iterable[str], y: Iterable[Label], ids: Iterable[str | int] | None = None
     ) -> Self:
-        """Forget all that was learned, and then `partial_fit`."""
-        self._model = None
-        return self.partial_fit(X, y, ids)
+        """Learn afresh. If it raises, what was learned before stays."""
+        fresh = type(self)(**self.get_params()).partial_fit(X, y, ids)
+        self._model, self._label_type = fresh.model, fresh._label_type
+        return self
 
     def partial_fit(
         self,
@@ -222,8 +223,10 @@ def _settings_from(parameters: Mapping[str, Any]) -> Settings:
     for name, value in given.items():
         if isinstance(value, os.PathLike):
             given[name] = os.fspath(value)
+        elif isinstance(value, Set):
+            given[name] = sorted(spell(plain(label)) for label in value)
         elif isinstance(value, Mapping):
             given[name] = {spell(plain(old)): spell(plain(new)) for old, new in value.items()}
-        elif isinstance(value, list | tuple):
+        elif isinstance(value, list | tuple | range):
             given[name] = [spell(plain(label)) for label in value]
     return Settings.from_preset(**given)

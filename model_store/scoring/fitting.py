@@ -52,7 +52,7 @@ class _Problem(NamedTuple):
 def fit(
     tally: Tally, alpha: float, members: Members, previous: Layer, voter: VectorVoter | None
 ) -> Fit:
-    """`previous` is only where the search begins."""
+    """The search begins at `previous`, which stays if the sample has under two classes."""
     classes = len(tally.examples)
     start = starting_layer(classes, voter.starting_weights if voter else ())
     votes = len(start.shared)
@@ -68,7 +68,7 @@ def fit(
     class_weights = np.bincount(members.labels, weights, classes)
     takes_part = class_weights > 0
     if takes_part.sum() < 2:
-        return Fit(start, _USUAL_SURPRISE)
+        return Fit(previous, _USUAL_SURPRISE)
     log_prior = np.where(takes_part, np.log(np.maximum(tally.examples, 1)), IMPOSSIBLE)
     problem, size = _Problem(inputs, members.labels, weights, log_prior), float(weights.sum())
     # Among dozens of classes, the votes for the first few would be dear and tell little.

@@ -13,7 +13,7 @@ from model_store.scoring.layer import LEXICON_FIGURES, summarise_length
 from model_store.scoring.sample import Members
 from model_store.scoring.votes import VOTES, Ballot, blank_ballot, cast, copies_counted, note_shares
 
-# What is commoner than both of these is no copied text but a way of speaking, and stays counted.
+# What is commoner than both of these is no near copy but a way of speaking, and stays counted.
 _MOST_COPIES, _MOST_COPIED_SHARE = 5, 0.01
 
 
@@ -23,31 +23,36 @@ def leave_one_out(
 ) -> Doubles:
     """Fill in the members' inputs, one below the other, and give each member's weight.
 
-    Near copies share the weight of one text. The only text of its class has none, as nothing could
-    have told its label. The counts are changed meanwhile, and put back.
-    `left_out` gets a row for each member, with its copies in each class.
+    Exact copies are taken out of the counts, and put back; `left_out` gets how many in each class.
+    A near copy, such as a quote, is only a guess. Taking one out that is not there would argue
+    against the label, so just the features that it would explain are hidden, and it shares the
+    text's weight. The only text of its class has no weight, as nothing could have told its label.
     """
     bounds, height = members.bounds, len(inputs) // len(members.labels)
     ballot, weights = blank_ballot(tally, bounds, VOTES), np.zeros(len(bounds))
     copies = np.empty(len(tally.examples), np.int64)
     saved = np.empty((len(copies), len(ballot.rows)), np.int32)
+    hidden = np.empty(len(ballot.rows), np.uint32)
     sums = np.empty((2, len(copies)), np.int64)
     everything = 0
     for column in range(len(copies)):
         sums[0, column], sums[1, column] = tally.examples[column], tally.totals[column]
         everything += tally.examples[column]
     for member, label in enumerate(members.labels):
-        rows, others = members.rows[bounds[member, 0] : bounds[member, -1]], 0
-        for column in range(len(copies)):
-            copies[column] = column == label
+        rows = members.rows[bounds[member, 0] : bounds[member, -1]]
+        exact, near = max(members.arrivals[member], 1), 0
+        _copies_by_class(tally.counts, rows, exact, label, copies)
         while True:
             known_words = _cast_without(tally, alpha, members, member, copies, saved, sums, ballot)
-            found = max(copies_counted(ballot, bounds, member), members.arrivals[member] - 1)
-            if others or not 0 < found <= max(_MOST_COPIES, _MOST_COPIED_SHARE * everything):
+            found = copies_counted(ballot, bounds, member)
+            if near or not 0 < found <= max(_MOST_COPIES, _MOST_COPIED_SHARE * everything):
                 break
-            others = found
-            _copies_by_class(tally.counts, rows, others + 1, copies)
-            copies[label] = max(copies[label], 1)
+            near = found
+            for at, row in enumerate(rows):
+                is_explained = row_sum(tally.counts, row, tally.counts.shape[1]) <= exact + near
+                hidden[at], rows[at] = row, 0 if is_explained else row
+        for at in range(len(rows) if near else 0):
+            rows[at] = hidden[at]
 
         for column in range(len(copies)):
             left_out[member, column] = copies[column]
@@ -59,7 +64,7 @@ def leave_one_out(
             inputs[summary, figure] = members.lexicon[member, figure]
         summarise_length(known_words, inputs, summary)
         if tally.examples[label] > copies[label]:
-            weights[member] = min(max(members.arrivals[member], 1) / (others + 1), 1.0)
+            weights[member] = exact / (exact + near)
     return weights
 
 
@@ -92,11 +97,18 @@ def _cast_without(
 
 
 @step
-def _copies_by_class(counts: Counts, rows: Rows, everywhere: int, copies: Integers) -> None:
+def _copies_by_class(counts: Counts, rows: Rows, exact: int, label: int, copies: Integers) -> None:
     """A class has at most as many as it has of the scarcest feature that all copies share."""
     for column in range(len(copies)):
-        copies[column] = everywhere
-    for row in rows:
-        if row_sum(counts, row, counts.shape[1]) >= everywhere:
+        copies[column] = exact * (exact > 1 and len(rows) > 0)
+    for at in range(len(rows) if exact > 1 else 0):
+        if row_sum(counts, rows[at], counts.shape[1]) >= exact:
             for column in range(len(copies)):
-                copies[column] = min(copies[column], counts[row, column])
+                copies[column] = min(copies[column], counts[rows[at], column])
+    # A text of common features allows more than came. Its own class is then the likeliest.
+    copies[label] = max(copies[label], 1)
+    spare = exact - copies[label]
+    for column in range(len(copies)):
+        if column != label:
+            copies[column] = min(copies[column], spare)
+            spare -= copies[column]

@@ -16,8 +16,8 @@ from model_store.kernels.simd import LANES, padded
 from model_store.limits import MAX_CLASSES
 from model_store.scoring.layer import LEXICON_FIGURES, summarise_lexicon
 from model_store.scoring.scorer import Lesson
-from model_store.text.features import FAMILIES, PAIRS, WORDS
-from model_store.text.hashing import EMPTY, extend
+from model_store.text.features import FAMILIES, WORDS, word_key
+from model_store.text.hashing import EMPTY, extend, hash_of
 from model_store.text.vectoriser import Features
 
 MOST_MEMBERS, MOST_FEATURES = 14_000, 2_000_000
@@ -25,6 +25,7 @@ MOST_MEMBERS, MOST_FEATURES = 14_000, 2_000_000
 _LONGEST_MEMBER = 50_000
 _RANKS, _ONE_PICKED_IN = 2**24, 16
 _RANK_SHIFT = np.uint64(16)
+_RT = hash_of("rt")
 
 
 class Members(NamedTuple):
@@ -59,6 +60,11 @@ class Sample:
 
     def __len__(self) -> int:
         return self._size
+
+    @property
+    def is_full(self) -> bool:
+        """Whether it has had to turn texts away."""
+        return self._threshold < _RANKS
 
     @property
     def members(self) -> Members:
@@ -195,10 +201,12 @@ def _offer(
 
 @step
 def _hash_of_text(features: Features, text: int) -> np.uint64:
-    pairs = np.uint64(0)
-    for at in range(features.bounds[text, PAIRS], features.bounds[text, PAIRS + 1]):
-        pairs += features.keys[np.uint64(at)]
-    return extend(extend(EMPTY, pairs), 0) | np.uint64(1)
+    """Of its words but RT, so that a retweet finds the original's place."""
+    words, retweet = np.uint64(0), word_key(_RT, False)
+    for at in range(features.bounds[text, WORDS], features.bounds[text, WORDS + 1]):
+        key = features.keys[np.uint64(at)]
+        words += extend(key, 0) * np.uint64(key != retweet)
+    return extend(extend(EMPTY, words), 0) | np.uint64(1)
 
 
 @step

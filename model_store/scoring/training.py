@@ -19,6 +19,7 @@ from model_store.scoring.layer import for_merged_classes, layer_of, resized, sta
 from model_store.scoring.mix import MIX, end_block
 from model_store.scoring.sample import MOST_MEMBERS, Sample
 from model_store.scoring.scorer import Lesson, VectorVoter
+from model_store.text.features import FAMILIES
 from model_store.text.vectoriser import Features
 
 # A fit is due when any class has grown by a share: a third at first, and then up to double.
@@ -30,7 +31,9 @@ _GROWTH_IF_UNSTEADY = 1.25
 _LONGEST_WAIT = 50_000
 # An encoder's votes stand still between fits, and beside encoding a fit costs little.
 _OFTENER_WITH_AN_ENCODER = 3
-_BLOCK_LABELS = 500
+# The share of the counted examples that would have to change class to match the sample's mix.
+_MOST_UNLIKE = 0.1
+_BLOCK_LABELS, _SURPRISE_MEMORY_BLOCKS = 500, 4
 _OF_A_GUESS, _HIT_RATE_MEMORY = 0.75, 50
 # A change has lasted if it still shows in the last block of this many scored labels.
 TRIAL_LABELS = 1000
@@ -42,13 +45,18 @@ class _Standing:
     """The members behind the layer."""
     fitted_at: int = 0
     """The labels that they were drawn from."""
-    surprise: float = 1.0
-    """That of the layer's mistakes on its members."""
+    surprise: float | None = 1.0
+    """That of the layer's mistakes on its members, if that is known."""
+    is_inherited: bool = False
+    """The layer came without its sample, from an earlier format."""
     hit_rate: float = 1.0
     """How often the model has lately been right."""
     last_label: int = 0
     trial_began: int = 0
-    surprise_before_trial: float = 1.0
+    usual_surprise: float | None = None
+    """That of the mistakes that were served before the trouble."""
+    was_contradicted: bool = False
+    """By any block since the trouble began."""
 
 
 class Trainer:
@@ -78,9 +86,9 @@ class Trainer:
         self.mix = np.zeros(1, MIX)
         fill(self.mix, state.get("mix", {}))
         self._sample, self._trial = Sample(self._dimensions), None
-        if state.get("sample"):
+        if _has_todays_families(state.get("sample")):
             self._sample = Sample.from_state(state["sample"], features, classes, self._dimensions)
-        if state.get("trial"):
+        if _has_todays_families(state.get("trial")):
             self._trial = Sample.from_state(state["trial"], features, classes, self._dimensions)
         self.layer = starting_layer(classes, voter.starting_weights if voter else ())
         try:
@@ -135,7 +143,7 @@ class Trainer:
             latest = scoreboard.latest(_BLOCK_LABELS)
             beats_a_guess = self._standing.hit_rate * len(tally.examples) >= _OF_A_GUESS
             if beats_a_guess and not scoreboard.drifting:
-                self._trial = None
+                self._note_calm(latest)
             else:
                 self._judge_trial(tally, scoreboard, latest)
             if end_block(self.mix, beats_a_guess and latest.are_fair):
@@ -149,13 +157,13 @@ class Trainer:
             self.voter.solve()
 
     def refit(self, tally: Tally) -> None:
-        """Unless the sample is still much smaller than the one behind the present layer."""
         members, offered = len(self._sample), self._sample.offered
-        if members and 2 * members >= self._standing.fitted_on:
+        if self._sample_will_do(tally):
             self.layer, surprise = fit(
                 tally, self._alpha, self._sample.members, self.layer, self.voter
             )
             self._standing.fitted_on, self._standing.surprise = members, surprise
+            self._standing.is_inherited = False
         elif self.voter:
             self.voter.solve()
         labels = self._standing.fitted_at = int(offered.sum())
@@ -181,16 +189,44 @@ class Trainer:
     def _samples(self) -> list[Sample]:
         return [self._sample] if self._trial is None else [self._sample, self._trial]
 
-    def _judge_trial(self, tally: Tally, scoreboard: Scoreboard, latest: LatestLabels) -> None:
+    def _sample_will_do(self, tally: Tally) -> bool:
+        """Not while it is much smaller than the layer's last, or unlike an inherited one's."""
+        sample, standing = self._sample, self._standing
+        if not len(sample) or (2 * len(sample) < standing.fitted_on and not sample.is_full):
+            return False
+        shares = [each / max(each.sum(), 1) for each in (sample.offered, tally.examples)]
+        unlike = np.maximum(shares[1] - shares[0][: len(shares[1])], 0).sum()
+        return not standing.is_inherited or bool(unlike < _MOST_UNLIKE)
+
+    def _note_calm(self, latest: LatestLabels) -> None:
         standing = self._standing
+        self._trial, standing.was_contradicted = None, False
+        if (surprise := latest.surprise) is not None:
+            usual = standing.usual_surprise or surprise
+            standing.usual_surprise = usual + (surprise - usual) / _SURPRISE_MEMORY_BLOCKS
+
+    def _judge_trial(self, tally: Tally, scoreboard: Scoreboard, latest: LatestLabels) -> None:
+        """Swapped labels soon blur the counts, so only the first of them may surprise the model."""
+        standing = self._standing
+        contradict = latest.contradict(standing.usual_surprise or standing.surprise)
+        standing.was_contradicted |= contradict
         if self._trial is not None:
             if 0 <= scoreboard.scored - standing.trial_began < TRIAL_LABELS:
                 return
-            if latest.contradict(standing.surprise_before_trial):
+            is_failing = (
+                standing.hit_rate * len(tally.examples) < _OF_A_GUESS or not latest.are_fair
+            )
+            if contradict or (standing.was_contradicted and latest.are_mixed and is_failing):
                 self._sample, standing.fitted_on = self._trial, 0
+                standing.is_inherited = standing.was_contradicted = False
                 self.refit(tally)
+                standing.usual_surprise = None
         self._trial = Sample(self._dimensions)
-        standing.trial_began, standing.surprise_before_trial = scoreboard.scored, standing.surprise
+        standing.trial_began = scoreboard.scored
+
+
+def _has_todays_families(sample: Mapping[str, Any] | None) -> bool:
+    return bool(sample and np.shape(sample["sizes"])[1:] == (FAMILIES,))
 
 
 def merged_state(

@@ -29,6 +29,7 @@ from model_store.kernels.simd import (
     blocks,
     larger,
     load,
+    padded,
     prefetch,
     root,
     smaller,
@@ -40,7 +41,8 @@ from model_store.text.features import FAMILIES, WORDS
 
 RATIO, DECISIVE, PROVEN, RARE, STRONGEST, WEAKEST = range(6)
 VOTES_A_FAMILY = 6
-VOTES = FAMILIES * VOTES_A_FAMILY
+# The layer takes them eight at a time. Any that no family casts stay 0.
+VOTES = padded(FAMILIES * VOTES_A_FAMILY)
 
 _SHARE, _INVERSE_SHARE = range(2)
 _SEEN, _CHI_SQUARED, _SMOOTHED, _LEAN, _DECISIVE, _PROVEN, _RARE = range(7)

@@ -87,7 +87,11 @@ def _layer(flat: Any, examples: Any) -> dict[str, Any]:
     return {
         "shared": flat[:_VOTES],
         "own": by_class.reshape(_OWN_WEIGHTS, -1)[:in_use, : len(examples)],
-        "standing": {"fitted_on": min(int(examples.sum()), _WORTH_OF_THE_OLD_LAYER)},
+        "standing": {
+            "fitted_on": min(int(examples.sum()), _WORTH_OF_THE_OLD_LAYER),
+            "surprise": None,
+            "is_inherited": True,
+        },
     }
 
 
@@ -99,4 +103,6 @@ def _board(compressed: bytes) -> dict[str, Any]:
     board: dict[str, Any] = fields_of(np.frombuffer(data, _BOARD).reshape(1))
     moved = {name: board.pop(name) for name in ("observed", "recent_actual", "recent_predicted")}
     detector = board["detector"] | moved
+    # They were not counted, so as many as the mistakes could be.
+    detector["running_shocks"] = detector["running_size"] - detector["running_correct"]
     return board | {"detector": detector, "detector_of_new": detector, "alarm": detector["alarm"]}

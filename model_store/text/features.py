@@ -13,6 +13,7 @@ from model_store.text.tokens import Tokens
 WORDS, PAIRS, STEMS, PIECES = range(4)
 FAMILIES = 4
 
+# Only the textbook has this one, and it has no family but words, so the number is free for votes.
 _LEXICON_HIT = 4
 _FAMILY_BITS = np.uint64(7)
 _NEVER_ZERO = np.uint64(8)

@@ -50,6 +50,8 @@ def test_classes_may_be_declared_with_the_first_examples():
 def test_fit_starts_afresh_under_the_latest_settings_and_score_maps_labels():
     model = Classifier().fit(["other"], ["old"]).set_params(label_map={"good": "fine"})
     assert model.fit(TEXTS, LABELS).classes_.tolist() == ["bad", "fine"]
+    with pytest.raises(TallybirdError, match="same number"):
+        model.fit(TEXTS, LABELS[1:])
     assert model.score(TEXTS, ["good", "FINE", "fine"], sample_weight=[1, 2, 1]) == 0.5
 
 

@@ -49,11 +49,13 @@ def test_a_member_gets_the_votes_of_a_model_that_never_saw_it_or_its_copies(sett
     assert (len(weights), weights[-1]) == (301, 1)
 
 
-def test_a_tweet_and_its_retweet_share_one_weight_and_a_class_of_one_text_has_none():
+def test_a_retweet_is_its_tweet_a_quote_shares_its_weight_and_a_class_of_one_text_has_none():
     tweet = "some entirely novel words in a row"
-    odd = [(tweet, "topic1"), (f"RT @someone: {tweet}", "topic1"), ("all alone", "rare")]
-    _, weights = left_out(trained([(f"RT {text}", y) for text, y in topic_stream(300)] + odd))
-    assert weights[-3:].tolist() == [0.5, 0.5, 0]
+    copies = [tweet, f"RT @someone: {tweet}", f"wow {tweet}", f"wow {tweet}"]
+    common = [(f"RT wow {text}", label) for text, label in topic_stream(300)]
+    odd = [*((text, "topic1") for text in copies), ("all alone", "rare")]
+    _, weights = left_out(trained(common + odd))
+    assert weights[300:].tolist() == [0.5, 0.5, 0]
 
 
 def test_the_fit_reaches_the_optimum_that_scipy_finds():

@@ -1,6 +1,7 @@
 """No ordinary stream of labels wrecks the model, and a change that lasts is followed."""
 
 import random
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
@@ -13,6 +14,7 @@ from benchmarks.datasets import Tweets, load
 from benchmarks.label_streams import STREAMS, feed
 from benchmarks.peers import Tallybird
 from model_store.data import Examples
+from model_store.model import Model
 from model_store.prequential.live_scores import LiveScores
 from model_store.snapshots.format import decode
 from tests.model_store.samples import (
@@ -90,6 +92,66 @@ def test_a_swap_is_followed_once_it_has_lasted_and_so_is_its_end():
     assert accuracy(model, swapped(test)) > 0.95
     model.learn(examples_of(topic_stream(2500, seed=3)))
     assert accuracy(model, test) > 0.95
+
+
+@pytest.mark.parametrize("name", ["airline", "sentiment"])
+def test_a_young_model_of_two_classes_follows_a_swap(name):
+    rows, held_out = split(name)
+    swap = {"positive": "negative", "negative": "positive"}
+    pairs = [(row.text, row.label) for row in rows if row.label in swap]
+    test = [(t, swap[y]) for t, y in zip(held_out.texts, held_out.labels, strict=True) if y in swap]
+    model = trained(pairs[:4000] + [(text, swap[label]) for text, label in pairs[4000:6000]])
+    assert accuracy(model, test) > 0.7
+
+
+def test_a_swap_of_very_unequal_classes_is_followed():
+    def unequal(size, seed):
+        pairs = enumerate(topic_stream(2 * size, 2, seed))
+        return [pair for n, pair in pairs if pair[1] == "topic0" or n % 30 == 0]
+
+    model = trained(unequal(12_000, 0) + swapped(unequal(2500, 1)))
+    assert accuracy(model, swapped(unequal(500, 2))) > 0.9
+
+
+@pytest.mark.parametrize("seed", [1, 5])
+def test_templates_with_one_telling_word_are_not_taken_for_copies(seed):
+    chance = random.Random(seed)
+    products = [("".join(chance.choices("abcdefghijklmnop", k=7)), "ab"[n % 2]) for n in range(150)]
+    forms = ["my {} has not come", "please help with the {}", "is the {} in stock", "{} broke"]
+    forms += ["where can I buy a {}", "how much is {}", "refund for {} please", "a new {}"]
+    everything = [(form.format(name), label) for form in forms for name, label in products]
+    model = trained(chance.choices(everything, k=2000))
+    for _ in range(16):
+        model.learn(examples_of(chance.choices(everything, k=500)))
+        assert accuracy(model, everything) > 0.97
+    assert alarms(model) == []
+
+
+def inherited(pairs):
+    """A model as it comes from format 1: with weights, and with no sample."""
+    model = trained(pairs)
+    state = model.state()
+    standing = {"fitted_on": len(pairs), "surprise": None, "is_inherited": True}
+    layer = {"shared": state.layer["shared"], "own": state.layer["own"], "standing": standing}
+    return Model(model.settings, model.lexicon, replace(state, layer=layer))
+
+
+def test_an_inherited_layer_outlasts_sorted_labels_and_mistakes_and_is_then_fitted_again():
+    rows, held_out = split("sentiment")
+    pairs, test = [row[:2] for row in rows], list(zip(held_out.texts, held_out.labels, strict=True))
+    before = accuracy(model := inherited(pairs[:4000]), test)
+    model.learn(examples_of([pair for pair in pairs[4000:] if pair[1] == "neutral"][:2500]))
+    assert np.array_equal(
+        model.state().layer["shared"], inherited(pairs[:4000]).state().layer["shared"]
+    )
+
+    model = inherited(pairs[:4000])
+    for start in range(4000, 10_000, 50):
+        batch = pairs[start : start + 50]
+        model.learn(examples_of([pair for pair in batch if not accuracy(model, [pair])]))
+    assert accuracy(model, test) > before - 0.02
+    model.learn(examples_of(pairs[10_000:]))
+    assert not model.state().layer["standing"]["is_inherited"]
 
 
 def test_batches_and_restarts_change_nothing_while_a_change_is_followed():
