@@ -227,9 +227,12 @@ class Cluster:
         return self._offsets(partitions, OffsetSpec.LATEST, "read_uncommitted")
 
     def offsets_at(self, partitions: Sequence[Partition], time_ms: int) -> dict[Partition, int]:
-        """The first message of this time or later; the end where there is none."""
-        ends, found = self.ends(partitions), self._offsets(partitions, max(0, time_ms))
-        return {each: ends[each] if offset < 0 else offset for each, offset in found.items()}
+        """An offset from which every message of this time or later follows; older ones may too.
+
+        A broker finds none, wrongly, while it keeps a segment whose records were all deleted.
+        """
+        starts, found = self.starts(partitions), self._offsets(partitions, max(0, time_ms))
+        return {each: max(starts[each], offset) for each, offset in found.items()}
 
     @retried
     def _offsets(

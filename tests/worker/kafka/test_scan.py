@@ -57,3 +57,13 @@ def test_a_commit_keeps_its_metadata(pipeline, cluster):
             offsets = {first: offset, second: 0}
             producer.commit(outputs, offsets, member.group_metadata(), {first: note})
             assert outsider.commits([first, second]) == {first: (offset, note), second: (0, "")}
+
+
+def test_a_search_by_time_skips_nothing_after_records_were_deleted(pipeline, cluster):
+    topic = f"{pipeline.group}.rolled"
+    pipeline.create(topic, 1, {"segment.bytes": str(1 << 20)})
+    for _ in range(3):
+        pipeline.produce([b"x" * 600_000], topic)
+    for start in range(3):
+        pipeline.truncate(topic, start)
+        assert cluster.offsets_at([Partition(topic, 0)], 1) == {Partition(topic, 0): start}
