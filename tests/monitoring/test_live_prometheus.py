@@ -49,7 +49,7 @@ def prometheus(folder, workers):
 
 
 def test_the_dashboard_has_data_and_the_drift_alert_fires(pipeline, tmp_path):
-    options = ("--slice-by", "lang", "--snapshot-every", "0.5")
+    options = ("--slice-by", "lang", "--snapshot-every", "0.5", "--audit-rate", "1")
     workers = [pipeline.launch(*options, store=store) for store in ("first", "second")]
     queries = [each["expr"] for panel in DASHBOARD["panels"] for each in panel.get("targets", [])]
 
@@ -59,7 +59,7 @@ def test_the_dashboard_has_data_and_the_drift_alert_fires(pipeline, tmp_path):
         wait_until(lambda: query("sum(tallybird_ready)") == [2])
         pipeline.produce([message | {"lang": "en"} for message in labelled(3_000)])
         wait_until(lambda: query("tallybird_model_version") == [3_000, 3_000])
-        pipeline.produce(unlabelled(500))
+        pipeline.produce([*unlabelled(500), {"id": "u0", "label": "good"}])
         wait_until(lambda: all(map(query, queries)))
         assert query("job:tallybird_extra_fingerprints:max") == [0]
         assert query('ALERTS{alertstate="firing"}') == []

@@ -20,7 +20,7 @@ from worker.demo.synthetic import synthetic_rows
 from worker.demo.view import Prediction, Scene, watching
 from worker.demo.worker_process import DemoWorker
 from worker.files.reader import read_rows
-from worker.kafka.base import Consumer
+from worker.kafka.base import Consumer, Outgoing
 from worker.kafka.cluster import Cluster
 from worker.local.broker import Broker
 from worker.messages.fields import Fields
@@ -73,6 +73,7 @@ def _play(
     with (
         ThreadPoolExecutor(1) as pool,
         closing(cluster.consumer()) as consumer,
+        closing(cluster.producer(cluster.max_bytes(topic))) as reviewer,
         watching(scene) as show,
     ):
         consumer.assign(output, 0)
@@ -83,7 +84,9 @@ def _play(
                 time.sleep(FRAME_SECONDS)
                 if feeding.done():
                     feeding.result()
-                scene.update(time.monotonic() - started, worker.status(), _predictions(consumer))
+                predictions = _predictions(consumer)
+                reviewer.send(_verdicts(topic, predictions))
+                scene.update(time.monotonic() - started, worker.status(), predictions)
                 show()
         finally:
             stopping.set()
@@ -92,6 +95,13 @@ def _play(
 def _predictions(consumer: Consumer) -> list[Prediction]:
     values = (value for run in consumer.poll(100_000, 0.01) for value in run.values if value)
     return [msgspec.json.decode(value, type=Prediction) for value in values]
+
+
+def _verdicts(topic: str, predictions: list[Prediction]) -> Outgoing:
+    """Stands in for people: the label that was held back answers each request for a review."""
+    asked = [each for each in predictions if each.review and each.answer and each.id]
+    values = [msgspec.json.encode({"id": each.id, "label": each.answer}) for each in asked]
+    return Outgoing(topic, [None] * len(values), values)
 
 
 def _interrupt(number: int, _: object) -> None:

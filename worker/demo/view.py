@@ -25,6 +25,8 @@ class Prediction(msgspec.Struct):
     label: str | None
     confidence: float | None
     answer: str | None
+    id: str | None = None
+    review: str | None = None
 
 
 @dataclass
@@ -57,8 +59,18 @@ class Scene:
 
     def counts(self) -> str:
         messages = self.status["messages"]
-        counts = f"{messages['labelled']:,} learned, {messages['classified']:,} classified"
+        learned = messages["labelled"] - self.status["verdicts"]["joined"]
+        counts = f"{learned:,} learned, {messages['classified']:,} classified"
         return counts + f", {messages['dead_letter']:,} refused" * bool(messages["dead_letter"])
+
+    def reviews(self) -> str:
+        asked, joined = sum(self.status["reviews"].values()), self.status["verdicts"]["joined"]
+        line = f"{asked:,} sent for review, {joined:,} verdicts learned"
+        audit = self.status["model"] and self.status["model"]["served"]["audit"]
+        if not (audit and audit["labels"]):
+            return line
+        low, high = audit["interval"]
+        return f"{line}; served {audit['accuracy']:.0%} ({low:.0%} to {high:.0%})"
 
     def scores(self, name: str) -> str:
         if not (window := self.window(name)):
@@ -69,7 +81,8 @@ class Scene:
 
     def summary(self) -> str:
         alarms = self.status["model"]["alarm_count"] if self.status["model"] else 0
-        return f"In all: {self.counts()}; {self.scores('all')}; drift alarms: {alarms}."
+        totals = f"In all: {self.counts()}; {self.scores('all')}; drift alarms: {alarms}."
+        return f"{totals}\nOf those classified: {self.reviews()}."
 
 
 @contextmanager
@@ -108,6 +121,7 @@ def panel(scene: Scene, width: int) -> Panel:
     lines = Group(
         Text(scene.counts()),
         Text.assemble("recent ", (scene.scores("recent"), "bold"), alarm),
+        Text(scene.reviews()),
         Text(),
         *_chart(scene, max(width - 10, 1)),
         Text(),

@@ -29,6 +29,7 @@ class DemoWorker:
             *("run", "--brokers", brokers, "--http", address, "--store", str(folder / "models")),
             *(f"--keep={name}" for name in ("text", ANSWER_FIELD, *fields.keep)),
             *([f"--slice-by={fields.slice_by}"] if fields.slice_by else []),
+            *("--review-below=0.6", "--audit-rate=0.25"),
             "--partitions=1",  # So that the shift reaches the worker at one clear moment.
         ]
 

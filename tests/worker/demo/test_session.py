@@ -42,10 +42,11 @@ def playing(folder, *arguments):
 
 def test_the_demo_plays_a_file_and_ends_by_itself(tmp_path):
     (file := tmp_path / "a.csv").write_text("tweet,class\n" + "lovely day,up\nsad day,down\n" * 100)
-    with playing(tmp_path, file, "--seconds", 5) as demo:
+    with playing(tmp_path, file, "--seconds", 8) as demo:
         output = demo.stdout.read()
     assert demo.returncode == 0
     assert re.search(r"up \d+%: lovely day|down \d+%: sad day", output)
+    assert re.search(r"sent for review, [1-9]\d* verdicts learned", output)
     assert "In all: 160 learned, 40 classified; accuracy 9" in output
 
 
@@ -79,15 +80,19 @@ def test_the_scene_can_be_told_from_the_first_label_on():
 
 def test_the_panel_shows_markup_and_escapes_as_text():
     window = {"labels": 1000, "accuracy": 0.5, "macro_f1": 0.25}
+    audit = {"labels": 30, "accuracy": 0.8, "interval": [0.63, 0.9]}
     status = {
         "messages": {"labelled": 1200, "classified": 3, "dead_letter": 0},
-        "model": {"windows": {"recent": window}, "drifting": True},
+        "verdicts": {"joined": 100},
+        "reviews": {"unsure": 80, "audit": 40},
+        "model": {"windows": {"recent": window}, "drifting": True, "served": {"audit": audit}},
     }
     scene = Scene("[/b].csv", 10, "http://127.0.0.1:1/", status)
     scene.update(5, status, [Prediction("[red]hi\x1b[2J :smile:", "[/x]", 0.75, "other")])
     console = Console(width=80, color_system=None)
     with console.capture() as screen:
         console.print(panel(scene, 80))
-    for shown in ("[/b].csv", "1,200 learned", "50.0%", "drift alarm", "✗  [/x]", "█" * 35):
+    for shown in ("[/b].csv", "1,100 learned", "50.0%", "drift alarm", "✗  [/x]", "█" * 35):
         assert shown in screen.get()
+    assert "120 sent for review, 100 verdicts learned; served 80% (63% to 90%)" in screen.get()
     assert r"[red]hi\x1b[2J :smile:" in screen.get()
