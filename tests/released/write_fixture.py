@@ -27,7 +27,7 @@ def live_through_everything(group):
     judged = group.record(examples(2, 80))
     judged.served, judged.reviews = ["good", "good"], ["audit", "unsure"]
     group.follower().append(judged)
-    group.promote(alpha=0.5)
+    group.promote(label_map={"fine": "usual"})
     erase(group.journal, Criteria(ids=["never labelled"]), group.store)
     group.journal.append(ResetMark(Source("gone", bytes(16), 0)))
     group.send([LAST])
