@@ -1,198 +1,71 @@
-"""Three real workers under traffic, and the faults that strike them."""
+"""Groups of workers, one for each client, on one Kafka. Every fault strikes all the groups."""
 
-import os
 import random
-import resource
-import shutil
-import signal
-import subprocess
-import sys
 import time
 from collections import Counter
-from functools import partial
-
-from confluent_kafka import Consumer, KafkaException
-
-from tests.faults.checker import check
-from tests.faults.saboteur import STEPS
-from tests.faults.workload import Feeder
-from tests.support import ROOT, wait_until
+from concurrent.futures import ThreadPoolExecutor
+from operator import methodcaller
 
 # Short timeouts, so that a fault takes seconds. The guarantees do not depend on them.
 BROKER_OVERRIDES = {
     "group.min.session.timeout.ms": "1000",
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": "500",
 }
-TIMEOUTS = "session.timeout.ms=2500\nmax.poll.interval.ms=4000\ntransaction.timeout.ms=4000\n"
-STALL_SECONDS = 8
-# One worker has a store of its own and two share one.
-STORES = ("own", "shared", "shared")
-# Root would write to a read-only folder.
-UNPRIVILEGED = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
-SABOTEUR = [*UNPRIVILEGED, sys.executable, "-m", "tests.faults.saboteur"]
+UNPLANNED = "did not go as planned"
 
 
 class Harness:
-    def __init__(self, broker, pipeline, seed, without_guard=""):
-        self.broker, self.pipeline, self.seed = broker, pipeline, seed
+    def __init__(self, kafka, groups, seed):
+        self.groups = groups
         self.chance = random.Random(seed)
-        self.tripwire = pipeline.folder / "tripwire"
-        (pipeline.folder / "kafka.properties").write_text(TIMEOUTS)
-        pipeline.environment |= {
-            "PYTHONPATH": str(ROOT),
-            "TALLYBIRD_KAFKA_CONFIG": str(pipeline.folder / "kafka.properties"),
-            "TALLYBIRD_SNAPSHOT_EVERY": "2",
-            "TRIPWIRE": str(self.tripwire),
-            "STALL_SECONDS": str(STALL_SECONDS),
-            "WITHOUT_GUARD": without_guard,
-        }
-        self.workers = []
-        self.faults = {
-            "kill": self.kill,
-            **{f"kill when {step}": partial(self.kill_at, step) for step in STEPS},
-            "freeze": self.freeze,
-            "freeze in a transaction": partial(self.freeze, "offsets-sent"),
-            "stall": partial(self.stall, "classified"),
-            "stall before appending": partial(self.stall, "polled"),
-            "leave and join": self.leave,
-            "broker restart": self.restart_broker,
-            "deleted store": self.delete_store,
-            "cut-off snapshot": partial(self.damage, lambda data, at: data[:at]),
-            "bit-flipped snapshot": partial(self.damage, flip_bit),
-            "full disk": self.fill_disk,
-            "read-only disk": self.protect_disk,
-            "interrupted restore": self.interrupt_restore,
-        }
+        self.kafka = kafka
+        self.broker_faults = {"broker restart": self.restart_broker}
+        if hasattr(kafka, "nodes"):
+            self.broker_faults = kafka.faults(self.choose_topic)
+        self.names = [*self.broker_faults, *groups[0].faults]
 
     def plan(self, count):
-        """Every kind of fault equally often, in a seeded order."""
-        names = [*self.faults] * (count // len(self.faults) + 1)
-        return self.chance.sample(names[:count], count)
+        """Round after round of every kind of fault, each in a seeded order."""
+        names = self.names
+        rounds = (self.chance.sample(names, len(names)) for _ in range(count // len(names) + 1))
+        return [name for each in rounds for name in each][:count]
 
-    def run(self, plan, messages, report=lambda line: None):
-        """The checker's verdict after these faults."""
-        self.pipeline.create(self.pipeline.input, 6)
-        self.workers = [self.launch(store) for store in STORES]
-        feeder = Feeder(self.pipeline, messages, self.seed)
-        feeder.start()
+    def run(self, plan, messages, report=lambda line: None, seconds=float("inf"), pause=0):
+        """The faults that struck within `seconds`, and each group's summary and broken promises."""
+        for group in self.groups:
+            group.start(messages)
+        struck, deadline = Counter(), time.monotonic() + seconds
         for number, name in enumerate(plan, start=1):
-            for worker in self.workers:
-                worker.wait_ready()
-            victim = self.chance.choice(self.workers)
-            report(f"{number}/{len(plan)} {name}")
-            feeder.target = messages * number // len(plan)
-            self.faults[name](victim)
-            if not victim.running:
-                self.workers[self.workers.index(victim)] = self.launch(victim.store.name)
-        feeder.finish()
-        stores = self.drain()
-        summary, broken = check(self.pipeline, stores)
-        return summary | {"faults": dict(Counter(plan))}, broken
-
-    def launch(self, store):
-        return self.pipeline.launch(store=store, program=SABOTEUR)
-
-    def drain(self):
-        """Wait for the input's end, stop the workers, and return a copy of each one's model."""
-        pipeline = self.pipeline
-        consumer = Consumer(pipeline.config | {"group.id": pipeline.group})
-        partitions = pipeline.partitions(pipeline.input)
-        ends = [consumer.get_watermark_offsets(each, 30)[1] for each in partitions]
-
-        def is_drained():
+            if time.monotonic() > deadline:
+                break
+            report(f"{time.strftime('%T')} {number}/{len(plan)} {name}")
+            for group in self.groups:
+                group.feeder.target = messages * number // len(plan)
             try:
-                return [each.offset for each in consumer.committed(partitions, 10)] == ends
-            except KafkaException:
-                return False
+                self.strike(name)
+            except AssertionError as error:
+                # What became of the messages is still worth knowing.
+                report(f"Fault {number} did not go as planned: {error}")
+                struck[UNPLANNED] += 1
+            else:
+                struck[name] += 1
+            time.sleep(pause)
+        return struck, self.in_each_group("finish")
 
-        wait_until(is_drained, seconds=600)
-        consumer.close()
-        version = partial(type(self.workers[0]).metric, name="tallybird_model_version")
-        wait_until(lambda: len({version(worker.wait_ready()) for worker in self.workers}) == 1)
-        stores = []
-        for number, worker in enumerate(self.workers):
-            worker.stop()
-            stores.append(shutil.copytree(worker.store, pipeline.folder / f"final-{number}").name)
-        return stores
-
-    def trip(self, victim, action, step):
-        self.tripwire.write_text(f"{action} {step}")
-        victim.process.send_signal(signal.SIGUSR1)
-        try:
-            wait_until(lambda: not self.tripwire.exists())
-        except AssertionError:
-            victim.process.send_signal(signal.SIGUSR2)
-            wait_until(lambda: "most recent call first" in victim.log)
-            raise AssertionError(f"the worker is stuck:\n{victim.log}") from None
-
-    def kill(self, victim):
-        time.sleep(self.chance.uniform(0, 1))
-        victim.kill()
-
-    def kill_at(self, step, victim):
-        self.trip(victim, "kill", step)
-        victim.process.wait()
-
-    def freeze(self, *arguments):
-        *step, victim = arguments
-        if step:
-            self.trip(victim, "freeze", *step)
+    def strike(self, name):
+        if name in self.broker_faults:
+            self.broker_faults[name]()
         else:
-            time.sleep(self.chance.uniform(0, 1))
-            victim.process.send_signal(signal.SIGSTOP)
-        time.sleep(STALL_SECONDS * self.chance.uniform(0.4, 1))
-        victim.process.send_signal(signal.SIGCONT)
+            self.in_each_group("strike", name)
 
-    def stall(self, step, victim):
-        self.trip(victim, "stall", step)
-        time.sleep(STALL_SECONDS)
+    def in_each_group(self, method, *arguments):
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(methodcaller(method, *arguments), self.groups))
 
-    def leave(self, victim):
-        victim.stop()
+    def choose_topic(self):
+        pipeline = self.chance.choice(self.groups).pipeline
+        return self.chance.choice([pipeline.input, pipeline.output, pipeline.journal])
 
-    def restart_broker(self, _):
-        self.broker.stop(abruptly=self.chance.random() < 0.5)
-        self.broker.start()
-
-    def delete_store(self, victim):
-        victim.kill()
-        shutil.rmtree(victim.store, ignore_errors=True)
-
-    def newest_snapshot(self, victim):
-        return max(wait_until(lambda: list(victim.store.glob("*.msgpack"))))
-
-    def damage(self, spoil, victim):
-        self.newest_snapshot(victim)
-        victim.kill()
-        path = self.newest_snapshot(victim)
-        data = path.read_bytes()
-        path.write_bytes(spoil(data, self.chance.randrange(len(data) or 1)))
-
-    def await_snapshot_failure(self, victim):
-        failures = partial(victim.metric, "tallybird_snapshot_failures_total")
-        before = failures() or 0
-        wait_until(lambda: (failures() or 0) > before)
-
-    def fill_disk(self, victim):
-        """Writes fail part of the way through a file, as they do on a full disk."""
-        _, unlimited = resource.prlimit(victim.process.pid, resource.RLIMIT_FSIZE)
-        resource.prlimit(victim.process.pid, resource.RLIMIT_FSIZE, (1000, unlimited))
-        self.await_snapshot_failure(victim)
-        resource.prlimit(victim.process.pid, resource.RLIMIT_FSIZE, (unlimited, unlimited))
-
-    def protect_disk(self, victim):
-        self.newest_snapshot(victim)
-        victim.store.chmod(0o555)
-        self.await_snapshot_failure(victim)
-        victim.store.chmod(0o755)
-
-    def interrupt_restore(self, victim):
-        self.newest_snapshot(victim)
-        self.tripwire.write_text("kill chunk")
-        command = [*SABOTEUR, "restore", victim.store]
-        ended = subprocess.run(command, env=self.pipeline.environment | {"ARMED": "1"})
-        assert ended.returncode == -signal.SIGKILL
-
-
-def flip_bit(data, at):
-    return data[:at] + bytes(byte ^ 4 for byte in data[at : at + 1]) + data[at + 1 :]
+    def restart_broker(self):
+        self.kafka.stop(abruptly=self.chance.random() < 0.5)
+        self.kafka.start()

@@ -3,8 +3,18 @@
 import json
 import random
 import threading
+import time
+
+from tests.faults.checker import source
 
 LABELS = ("good", "bad", "fine")
+# The harness's own clients must get over a frozen broker sooner than the workers do.
+ALERT = {
+    "socket.timeout.ms": 3000,
+    "topic.metadata.refresh.interval.ms": 1000,
+    "metadata.max.age.ms": 900_000,
+    "reconnect.backoff.max.ms": 500,
+}
 
 
 def messages(count, seed):
@@ -43,9 +53,9 @@ class Feeder(threading.Thread):
         self._finishing = threading.Event()
 
     def run(self):
-        producer = self._pipeline.producer(**{"queue.buffering.max.messages": 0})
-        while not self._finishing.wait(0.05) or self.sent < self._count:
-            for _ in range(min(1000, max(10, self.target - self.sent))):
+        producer = self._pipeline.producer(**ALERT | {"queue.buffering.max.messages": 0})
+        while not self._finishing.wait(0.5) or self.sent < self._count:
+            for _ in range(min(10_000, max(30, self.target - self.sent))):
                 key, value = next(self._messages)
                 producer.produce(self._pipeline.input, value, key)
                 self.sent += 1
@@ -56,3 +66,35 @@ class Feeder(threading.Thread):
         self.target = self._count
         self._finishing.set()
         self.join()
+
+
+class Observer(threading.Thread):
+    """Notes when each prediction can first be read."""
+
+    def __init__(self, pipeline):
+        super().__init__(daemon=True)
+        self._pipeline = pipeline
+        self._began = time.time()
+        self._seen = {}
+        self._finishing = threading.Event()
+
+    def run(self):
+        consumer = self._pipeline.consumer(
+            self._pipeline.output, **ALERT | {"fetch.wait.max.ms": 200}
+        )
+        while not self._finishing.is_set():
+            for message in consumer.consume(10_000, 0.2):
+                if not message.error():
+                    self._seen[json.loads(message.value())["source"]] = time.time()
+        consumer.close()
+
+    def finish(self):
+        """The longest time from a tweet's arrival at the broker to that, start-up left out."""
+        self._finishing.set()
+        self.join()
+        waits = (
+            self._seen[place] - max(message.timestamp()[1] / 1000, self._began)
+            for message in self._pipeline.read(self._pipeline.input)
+            if (place := source(message)) in self._seen
+        )
+        return round(max(waits), 1)
