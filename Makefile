@@ -18,9 +18,8 @@ lint: .venv/for-tests
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 
-faults: .venv/for-tests  ## 200 faults over a million messages, with each client
-	$(BIN)/python -m tests.faults --client librdkafka
-	$(BIN)/python -m tests.faults --client kafka-python
+faults: .venv/for-tests  ## 500 faults on three brokers, with each client
+	$(BIN)/python -m tests.faults
 
 bench: .venv/for-benchmarks .venv/for-encoder  ## Run nothing beside it
 	$(BIN)/python -m benchmarks.model_speed
