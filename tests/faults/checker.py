@@ -8,9 +8,25 @@ def source(message):
     return f"{message.topic()}/{message.partition()}/{message.offset()}"
 
 
-def sort_input(pipeline):
-    """The labelled messages, each tweet's id and labels before it, the broken and the skipped."""
+def outwaited(pipeline, letters):
+    """The refused verdicts whose tweet a broker's fault held up until ten seconds after them."""
+    messages = [each for each in pipeline.read(pipeline.input) if each.value()]
+    sent = {each.key(): each.timestamp()[1] for each in messages}
+    return {
+        source(each)
+        for each in messages
+        if source(each) in letters
+        and sent.get(each.key().removeprefix(b"verdict:"), 0) > each.timestamp()[1] + 9_000
+    }
+
+
+def sort_input(pipeline, given_up):
+    """The labelled messages, each tweet's id and labels before it, the broken and the skipped.
+
+    A verdict is a labelled message with its tweet's text or, if there is no such tweet, broken.
+    """
     examples, tweets, broken, skipped = [], {}, set(), 0
+    verdicts, texts = {}, {}
     learned_before = Counter()
     for message in pipeline.read(pipeline.input):
         if message.value() is None:
@@ -21,11 +37,19 @@ def sort_input(pipeline):
         except ValueError:
             broken.add(source(message))
             continue
-        if "label" in content:
+        if "text" not in content:
+            verdicts[source(message)] = content
+        elif "label" in content:
             examples.append(content)
             learned_before[message.partition()] += "id" not in content
         else:
             tweets[source(message)] = content["id"], learned_before[message.partition()]
+            texts[content["id"]] = content["text"]
+    for place, verdict in verdicts.items():
+        if verdict["id"] in texts and place not in given_up:
+            examples.append(verdict | {"text": texts[verdict["id"]]})
+        else:
+            broken.add(place)
     return examples, tweets, broken, skipped
 
 
@@ -41,11 +65,11 @@ def exactly_once(what, expected, found):
 
 def check(pipeline, stores):
     """A summary, and the broken promises. The workers must have drained the input and stopped."""
-    examples, tweets, broken, skipped = sort_input(pipeline)
-    predictions = [json.loads(message.value()) for message in pipeline.read(pipeline.output)]
     letters = pipeline.read(pipeline.dead_letters)
+    origins = [dict(letter.headers())["tallybird.source"].decode() for letter in letters]
+    examples, tweets, broken, skipped = sort_input(pipeline, outwaited(pipeline, set(origins)))
+    predictions = [json.loads(message.value()) for message in pipeline.read(pipeline.output)]
     faults = exactly_once("predictions", tweets.keys(), (each["source"] for each in predictions))
-    origins = (dict(letter.headers())["tallybird.source"].decode() for letter in letters)
     faults += exactly_once("dead letters", broken, origins)
     for prediction in predictions:
         identity, labels_before = tweets.get(prediction["source"], (None, 0))

@@ -54,6 +54,7 @@ class Group:
             "stall before appending": partial(self.stall, "polled"),
             "leave and join": self.leave,
             "deleted store": self.delete_store,
+            "deleted index": self.delete_index,
             "cut-off snapshot": partial(self.damage, lambda data, at: data[:at]),
             "bit-flipped snapshot": partial(self.damage, flip_bit),
             "full disk": self.fill_disk,
@@ -162,6 +163,11 @@ class Group:
     def delete_store(self, victim):
         victim.kill()
         shutil.rmtree(victim.store, ignore_errors=True)
+
+    def delete_index(self, victim):
+        """From under the running worker."""
+        wait_until((victim.store / "verdict-index").exists)
+        shutil.rmtree(victim.store / "verdict-index", ignore_errors=True)
 
     def newest_snapshot(self, victim):
         return max(wait_until(lambda: list(victim.store.glob("*.msgpack"))))

@@ -20,7 +20,7 @@ ALERT = {
 def messages(count, seed):
     """Keys and values. Most labels have no id, so only the high-water mark stops their replay."""
     chance = random.Random(seed)
-    identified = []
+    identified, tweets = [], []
     for number in range(count):
         label = chance.choice(LABELS)
         words = [f"w{int(chance.paretovariate(0.6)) % 20_000}" for _ in range(8)]
@@ -37,6 +37,14 @@ def messages(count, seed):
             continue
         else:
             message = {"id": f"u{number}", "text": text}
+            tweets.append(message["id"])
+            if kind < 0.29:
+                # Mostly on a recent tweet, which may have one already; also on this one, or none.
+                judged = chance.choice([*chance.choices(tweets[-500:], k=8), tweets[-1], "nobody"])
+                yield (
+                    f"verdict:{judged}",
+                    json.dumps({"id": judged, "label": chance.choice(LABELS)}),
+                )
         yield message.get("id", str(number)), json.dumps(message)
 
 
