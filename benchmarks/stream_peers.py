@@ -14,7 +14,7 @@ from benchmarks.peers import FastText, River, VowpalWabbit
 BATCH = 4000
 
 
-def confluent_loop(process, brokers, group, source, target):
+def confluent_loop(process, brokers, group, source, target, batch=BATCH):
     """At least once, with no transactions. `process` turns messages into keys and values."""
     from confluent_kafka import Consumer, Producer
 
@@ -30,7 +30,7 @@ def confluent_loop(process, brokers, group, source, target):
     producer = Producer({"bootstrap.servers": brokers, "queue.buffering.max.messages": 0})
     consumer.subscribe([source])
     while True:
-        if messages := consumer.consume(BATCH, 0.1):
+        if messages := consumer.consume(batch, 0.1):
             for key, value in process(messages):
                 producer.produce(target, value, key)
             producer.poll(0)
@@ -57,7 +57,7 @@ def kafka_python_copy(brokers, group, source, target):
         consumer.commit_async()
 
 
-def model_loop(model, *where):
+def model_loop(model, *where, learned=None, batch=BATCH):
     def process(messages):
         tweets = [orjson.loads(message.value()) for message in messages]
         if examples := [tweet for tweet in tweets if "label" in tweet]:
@@ -68,8 +68,8 @@ def model_loop(model, *where):
         for tweet, label in zip(tweets, labels, strict=True):
             yield tweet["id"], orjson.dumps({"id": tweet["id"], "label": label})
 
-    model.learn(load("corona"))
-    confluent_loop(process, *where)
+    model.learn(learned or load("corona"))
+    confluent_loop(process, *where, batch)
 
 
 def fasttext_loop(*where):
@@ -78,6 +78,13 @@ def fasttext_loop(*where):
 
 def vowpal_wabbit_loop(*where):
     model_loop(VowpalWabbit(set(load("corona").labels)), *where)
+
+
+def sentence_transformer_loop(*where):
+    from benchmarks.encoder import ENGLISH, EncoderWithRegression, sentence_transformer
+
+    model = EncoderWithRegression(sentence_transformer(ENGLISH).encode)
+    model_loop(model, *where, learned=load("airline")[:100], batch=1000)
 
 
 def quix_river(brokers, group, source, target):

@@ -2,21 +2,20 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, TypeVar, get_args
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from model_store.counting.count_table import CountTable
 from model_store.counting.recent_labels import RecentLabels, keys_of
 from model_store.counting.vocabulary import Vocabulary
-from model_store.data import UNSURE, Examples, Outcome, Outcomes, Predictions
+from model_store.data import Examples, Outcome, Outcomes, Predictions
 from model_store.kernels.arrays import Doubles, Flags, Integers, Vectors
 from model_store.kernels.compiler import claim_first_run
 from model_store.labels import NO_CLASS, Classes
 from model_store.parallel import map_ahead
 from model_store.prepared import Prepared, prepare
-from model_store.prequential.served import grades_of
+from model_store.recording import grade_served, record_scores
 from model_store.scoring.scorer import Lesson, Scorer, decide
 from model_store.scoring.standard import StandardScorer
 from model_store.scoring.textbook import TextbookScorer
@@ -30,8 +29,6 @@ from model_store.text.vectoriser import Features, Vectoriser, chunks
 
 if TYPE_CHECKING:
     from model_store.encoder.voter import EncoderVoter
-
-Item = TypeVar("Item")
 
 _WORTH_A_THREAD = 2000
 _PIECES_AHEAD = 4
@@ -86,7 +83,7 @@ class Model:
         """`learn`, and the column that each new example was predicted as; NO_CLASS for the rest."""
         pieces = prepare(self.vectoriser, examples)
         if len(examples) > _WORTH_A_THREAD:
-            results = [result for _, result in map_ahead(self._fold, pieces, 1, _PIECES_AHEAD)]
+            results = [result for _, result in self._fold_ahead(pieces)]
         else:
             results = list(map(self._fold, pieces))
         nothing = np.zeros(0, np.uint8), np.zeros(0, np.int64)
@@ -96,7 +93,7 @@ class Model:
     def learn_batches(self, batches: Iterable[Examples]) -> Iterator[tuple[Examples, Outcomes]]:
         """`learn`, piece by piece. Another thread changes the model until this is exhausted."""
         pieces = (piece for batch in batches for piece in prepare(self.vectoriser, batch))
-        for piece, (outcomes, _) in map_ahead(self._fold, pieces, 1, _PIECES_AHEAD):
+        for piece, (outcomes, _) in self._fold_ahead(pieces):
             yield piece.examples, outcomes
 
     def predict(self, texts: Sequence[str]) -> Predictions:
@@ -140,12 +137,17 @@ class Model:
         weights = self._trainer.layer.shared[VOTES:].astype(np.float64)
         return np.asarray(np.einsum("v,tvc->tc", weights, self.encoder.votes(vectors)))
 
+    def _fold_ahead(
+        self, pieces: Iterable[Prepared]
+    ) -> Iterator[tuple[Prepared, tuple[Outcomes, Integers]]]:
+        return map_ahead(self._fold, pieces, 0 if self.encoder else 1, _PIECES_AHEAD)
+
     def _fold(self, prepared: Prepared) -> tuple[Outcomes, Integers]:
         examples, id_keys, tokens, features = prepared
         if self.encoder:
             self.encoder.require_for(examples.vectors)  # Before anything has changed.
         labels = np.array(self._classes.columns_for(examples.labels))
-        grades = self._grade_served(examples, labels)
+        grades = grade_served(self._classes, examples, labels)
         old_labels, old_grades = self._recent.exchange(id_keys, labels, grades)
         if examples.served is not None:
             self.scoreboard.regrade(grades, old_grades)
@@ -193,7 +195,7 @@ class Model:
 
         rows, span = table.admit(tokens, features, range(start, start + size))
         self._scorer.learn(table.tally, features, rows, lesson, span)
-        self._record_scores(examples, lesson, span)
+        record_scores(self.scoreboard, examples, lesson, span, self.version)
         progress.version += len(span)
         progress.applied += len(span)
 
@@ -213,31 +215,6 @@ class Model:
             self._progress.pruned_features += len(kept) - self.features_seen
             if self._trainer:
                 self._trainer.follow_pruning(kept)
-
-    def _grade_served(self, examples: Examples, labels: Integers) -> NDArray[np.uint8]:
-        if examples.served is None:
-            return np.zeros(len(labels), np.uint8)
-        columns = {name: self._classes.column_of(name) for name in set(examples.served) if name}
-        return grades_of(
-            labels, [columns.get(name or "") for name in examples.served], examples.reviews
-        )
-
-    def _record_scores(self, examples: Examples, lesson: Lesson, span: range) -> None:
-        """Corrections are not scored, nor are labels that were chosen for being doubtful."""
-        new = span.start + np.flatnonzero(lesson.old_labels[span.start : span.stop] == NO_CLASS)
-        predicted = lesson.predicted[new]
-        if reviews := _pick(examples.reviews, new):
-            predicted[[review == UNSURE for review in reviews]] = NO_CLASS
-        self.scoreboard.record(
-            lesson.labels[new],
-            predicted,
-            lesson.confidence[new],
-            self.version + 1 - span.start + new,
-            _pick(examples.groups, new),
-            _pick(examples.times, new),
-            lesson.surprise[new],
-            lesson.novelty[new],
-        )
 
     def state(self) -> State:
         """A copy, made of a few large memory copies."""
@@ -331,12 +308,3 @@ def warm_up(settings: Settings) -> None:
     model.learn(examples)
     model.predict(examples.texts)
     model.has_learned(examples)
-
-
-def _pick(column: Sequence[Item] | None, rows: Integers) -> Sequence[Item] | None:
-    if column is None or not len(rows):
-        return None
-    first, last = rows[0], rows[-1]
-    if last - first + 1 == len(rows):
-        return column[first : last + 1]
-    return list(map(column.__getitem__, rows.tolist()))

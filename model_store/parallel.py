@@ -16,8 +16,12 @@ def map_ahead(
 ) -> Generator[tuple[Item, Result], None, None]:
     """Each item with its result, in order, once `ahead` later items have been made.
 
-    It pays only for work that releases the GIL, as the kernels do.
+    It pays only for work that releases the GIL, as the kernels do. With no `threads` it is done
+    here: an encoder has its own, and an interrupt would wait minutes for the work ahead.
     """
+    if not threads:
+        yield from ((item, work(item)) for item in items)
+        return
     pending: deque[tuple[Item, Future[Result]]] = deque()
     with ThreadPoolExecutor(threads) as pool:
         for item in items:
@@ -50,4 +54,5 @@ def predict_ahead(
     model: Predictor, batches: Iterable[Batch], ahead: int = BATCHES_AHEAD
 ) -> Generator[tuple[Batch, Predictions], None, None]:
     """Each batch with its predictions, in order, once `ahead` later batches have been read."""
-    return map_ahead(lambda batch: model.predict(batch.texts), batches, THREADS, ahead)
+    threads = 0 if getattr(model, "encoder", None) else THREADS
+    return map_ahead(lambda batch: model.predict(batch.texts), batches, threads, ahead)

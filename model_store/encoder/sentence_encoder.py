@@ -22,7 +22,7 @@ USUAL_ENTRY = 16
 _MOST_CHARACTERS = 2500
 _REMEMBERED_TEXTS = 20_000
 _MOST_THREADS, _TEXTS_AT_ONCE = 8, 256
-_SECONDS_BETWEEN_REPORTS = 10
+_SECONDS_BETWEEN_REPORTS = 5.0
 # Links and user names are long and mean nothing to an encoder. Half a surrogate pair stops it.
 _NOISE = re.compile(r"https?://\S+|^RT @\w+:?|(?<!\w)@\w+|[\ud800-\udfff]")
 
@@ -44,7 +44,7 @@ class SentenceEncoder:
         )
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._vector_of = lru_cache(_REMEMBERED_TEXTS)(self._run)
-        self._encoded, self._reported = 0, time.monotonic()
+        self._encoded, self._seconds, self._next_report = 0, 0.0, _SECONDS_BETWEEN_REPORTS
         self.dimensions = len(self._run("a text"))
 
     def encode(self, texts: Sequence[str]) -> list[bytes]:
@@ -52,11 +52,11 @@ class SentenceEncoder:
         cleaned = list(map(clean, texts))
         distinct = list(dict.fromkeys(cleaned))
         vectors: list[bytes] = []
-        started = time.monotonic()
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
             for start in range(0, len(distinct), _TEXTS_AT_ONCE):
+                started = time.monotonic()
                 vectors += pool.map(self._vector_of, distinct[start : start + _TEXTS_AT_ONCE])
-                self._report(len(vectors) - start, started)
+                self._report(len(vectors) - start, time.monotonic() - started)
         return list(map(dict(zip(distinct, vectors, strict=True)).__getitem__, cleaned))
 
     def _run(self, text: str) -> bytes:
@@ -65,12 +65,12 @@ class SentenceEncoder:
         scale = USUAL_ENTRY / max(math.sqrt(np.mean(vector * vector)), 1e-12)
         return bytes(np.clip(np.rint(vector * scale), -127, 127).astype(np.int8).tobytes())
 
-    def _report(self, texts: int, started: float) -> None:
-        """Only of a call that keeps someone waiting; a worker's batches are shorter."""
-        self._encoded += texts
-        if time.monotonic() - max(started, self._reported) > _SECONDS_BETWEEN_REPORTS:
-            self._reported = time.monotonic()
-            log.info("Encoded %s texts so far", f"{self._encoded:,}")
+    def _report(self, texts: int, seconds: float) -> None:
+        """Ever more rarely, as a worker never finishes."""
+        self._encoded, self._seconds = self._encoded + texts, self._seconds + seconds
+        if self._seconds > self._next_report:
+            self._next_report = 1.2 * self._seconds + _SECONDS_BETWEEN_REPORTS
+            log.info("Encoded %s texts in %.0f s", f"{self._encoded:,}", self._seconds)
 
 
 def clean(text: str) -> str:

@@ -19,9 +19,9 @@ from model_store.encoder.weights import EncoderError
 from model_store.kernels.arrays import Doubles, Integers, Singles, Vectors
 from model_store.settings import Settings
 
-_PENALTIES = 1.5, 10.0
+_PENALTIES = 2.0, 20.0
 # Added to each class's examples, so that a rare class's few vectors do not vote wildly.
-_SMOOTHING = 2.0
+_SMOOTHING = 5.0
 # The mean vector is trusted by half once there are this many.
 _EXAMPLES_FOR_MEAN = 10.0
 _TAG_BYTES = 4
@@ -30,8 +30,8 @@ _TAG_BYTES = 4
 class EncoderVoter:
     """A `VectorVoter`. From a stored state, it loads its encoder only once a text needs it."""
 
-    starting_weights: Sequence[float] = (0.5, 0.5, 0.0, 10.0)
-    variances: Sequence[float] = (0.3, 0.3, 1.0, 16.0)
+    starting_weights: Sequence[float] = (0.8, 1.0, 0.0, 10.0)
+    variances: Sequence[float] = (0.2, 0.2, 0.5, 9.0)
 
     def __init__(
         self, settings: Settings, classes: Sequence[str], state: Mapping[str, Any]
