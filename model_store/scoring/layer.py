@@ -22,6 +22,8 @@ LEXICON_FIGURES, SUMMARY_FIGURES = 6, 8
 MOST_VOTERS = 8
 
 _STARTING_WEIGHTS = {RATIO: 0.7, DECISIVE: 0.3, RARE: 0.1}
+# An encoder says much of what the features say.
+_BESIDE_AN_ENCODER = 0.5
 _LARGEST_SUM = 4
 _LOG_USUAL_LENGTH = 2.5
 _Four = tuple[float, float, float, float]
@@ -43,7 +45,7 @@ def starting_layer(classes: int, encoder_weights: Sequence[float] = ()) -> Layer
     """What is served before any fit, and what each fit is drawn towards."""
     shared = np.array([0] * VOTES + [*encoder_weights], np.float32)
     for vote, weight in _STARTING_WEIGHTS.items():
-        shared[vote:VOTES:VOTES_A_FAMILY] = weight
+        shared[vote:VOTES:VOTES_A_FAMILY] = weight * (_BESIDE_AN_ENCODER if encoder_weights else 1)
     return Layer(shared, aligned_zeros((SUMMARY_FIGURES, padded(classes)), np.float32))
 
 

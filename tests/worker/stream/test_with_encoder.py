@@ -8,8 +8,8 @@ from model_store.encoder import sentence_encoder
 from model_store.snapshots.store import load
 from tests.pipeline import labelled
 
-DESCRIBED = ["--classes", "good,bad,fine", "--describe", "fine=ordinary, nothing special"]
-TWEETS = [{"id": "1", "text": "What a wonderful crew"}, {"id": "2", "text": "A terrible trip"}]
+DESCRIBED = ["--classes", "good,bad,fine", "--describe", "good=kind, lovely people"]
+TWEETS = [{"id": "1", "text": "Lovely kind crew"}, {"id": "2", "text": "Awful, really bad"}]
 
 
 def test_a_group_serves_from_day_one_and_agrees_after_a_kill_and_an_erasure(pipeline, encoder):
