@@ -3,6 +3,7 @@ import { bar, byId, html, name, percent, remark, show, table } from "./elements.
 const CLASSES_SHOWN = 5;
 const TYPING_PAUSE_MS = 200;
 const PATIENCE_MS = 6000;
+const ENCODER = "(encoder)";
 
 // The model reads Thai and Chinese in overlapping pairs of letters, and a flag as two symbols.
 const FRAGMENT = /^[^\p{ASCII}\p{sc=Latin}]{1,2}( |$)/u;
@@ -39,7 +40,7 @@ function render(text, { label, probabilities, words, known_words: known }) {
     );
   const rows = ranked.slice(0, CLASSES_SHOWN).map(([each, p]) => [name(each), bar(p), percent(p)]);
   return [
-    known ? "" : html("p", { class: "waiting warning" }, "The model has seen none of these words, so this is a guess."),
+    known || words.at(-1)?.word === ENCODER ? "" : html("p", { class: "waiting warning" }, "The model has seen none of these words, so this is a guess."),
     table(["Class", "", "Probability"], rows),
     html("p", {}, "For ", html("b", {}, name(label)), " over ", name(rival), ":"),
     html("div", { class: "words" }, ...pulls.map(chip)),
