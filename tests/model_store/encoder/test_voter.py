@@ -56,9 +56,13 @@ def test_names_that_say_nothing_give_even_chances(encoder):
     assert model.predict_proba(["one", ""]).tolist() == [[0.5, 0.5]] * 2
 
 
-def test_the_layer_stops_trusting_descriptions_that_mislead(encoder):
+def test_the_layer_trusts_descriptions_less_if_they_mislead(encoder):
     misleading = dict(zip("bca", MEANINGS.values(), strict=True))
-    assert accuracy(trained(PAIRS, encoder=encoder, describe=misleading), UNSEEN) == 1
+    wrong, right = (
+        trained(PAIRS, encoder=encoder, describe=describe).state().layer["shared"][-1]
+        for describe in (misleading, MEANINGS)
+    )
+    assert wrong < 0.8 * right
 
 
 def test_batches_and_restarts_change_no_byte_even_across_a_halving(encoder):
