@@ -26,6 +26,9 @@ bench: .venv/for-benchmarks .venv/for-encoder  ## Run nothing beside it
 	$(BIN)/python -m benchmarks.commands
 	$(BIN)/python -m benchmarks.stream
 	$(BIN)/python -m benchmarks.operations
+	$(BIN)/python -m benchmarks.verdicts
+	$(BIN)/python -m benchmarks.erasure
+	$(BIN)/python -m benchmarks.predict
 	$(BIN)/python -m benchmarks.encoder speed
 
 constraints: .venv/for-tests  ## Pin the newest versions that pyproject.toml allows
