@@ -10,7 +10,7 @@ import socket
 import subprocess
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -128,10 +128,25 @@ class Broker:
         Kafka 4.3 and 4.4 skip the transaction markers of a partition with no leader (KAFKA-20734),
         and readers then hang or see aborted messages. So a running broker must never be fenced.
         """
-        quick = {"broker.session.timeout.ms": "200", "broker.heartbeat.interval.ms": "50"}
+        quick = {
+            "broker.session.timeout.ms": "200",
+            "broker.heartbeat.interval.ms": "50",
+            "metadata.max.idle.interval.ms": "50",
+        }
         self._serve({"process.roles": "controller", "listeners": "", **quick})
         self._logs(b"Fencing broker", _FENCE_SECONDS)
+        # That is logged before it is stored, and the next write may have been under way already.
+        self._wait_for_metadata_write()
+        self._wait_for_metadata_write()
         self.stop()
+
+    def _wait_for_metadata_write(self) -> None:
+        def size() -> int:
+            segments = self.folder.glob("data/__cluster_metadata-0/*.log")
+            return sum(segment.stat().st_size for segment in segments)
+
+        before = size()
+        self._reaches(lambda: size() != before, _FENCE_SECONDS)
 
     def _serve(self, overrides: Mapping[str, str]) -> None:
         self._launch("kafka.Kafka", str(self._write_properties(overrides)))
@@ -152,8 +167,11 @@ class Broker:
         return self.process
 
     def _logs(self, phrase: bytes, seconds: float) -> bool:
+        return self._reaches(lambda: phrase in self.log_file.read_bytes(), seconds)
+
+    def _reaches(self, condition: Callable[[], bool], seconds: float) -> bool:
         deadline = time.monotonic() + seconds
-        while phrase not in self.log_file.read_bytes():
+        while not condition():
             if not self.running or time.monotonic() > deadline:
                 return False
             time.sleep(0.1)
