@@ -214,9 +214,7 @@ def carry_out(pipeline, line):
         pipeline.admin.create_acls([rule])[rule].result()
 
 
-def test_what_doctor_asks_for_is_enough(pipeline, secured):
-    connect(pipeline, secured, "plain", sasl_username="tenant")
-    assert "doctor" in pipeline.launch().failure()
+def follow_the_doctor(pipeline):
     advice = pipeline.command("doctor", check=False)
     assert advice.returncode == 1
     assert SECRET not in advice.stdout + advice.stderr
@@ -225,5 +223,28 @@ def test_what_doctor_asks_for_is_enough(pipeline, secured):
             assert "--command-config=" in line
             carry_out(pipeline, line)
     wait_until(lambda: pipeline.command("doctor", check=False).returncode == 0)
+
+
+def test_what_doctor_asks_for_is_enough(pipeline, secured):
+    connect(pipeline, secured, "plain", sasl_username="tenant")
+    assert "doctor" in pipeline.launch().failure()
+    follow_the_doctor(pipeline)
     does_the_job(pipeline)
     assert "labelled" in pipeline.command("doctor").stdout
+
+
+def test_a_refusal_that_only_an_operator_can_cure_is_reported_until_it_is(pipeline, secured):
+    connect(pipeline, secured, "plain", sasl_username="tenant")
+    follow_the_doctor(pipeline)
+    worker = pipeline.start()
+    denial = "TOPIC", pipeline.output, "LITERAL", "User:tenant", "*", "WRITE", "DENY"
+    rule, same = admin.AclBinding(*denial), admin.AclBindingFilter(*denial)
+    pipeline.admin.create_acls([rule])[rule].result()
+    wait_until(lambda: pipeline.admin.describe_acls(same).result())
+    pipeline.produce(unlabelled(50))
+    wait_until(lambda: worker.metric("tallybird_kafka_failures_total") >= 2)
+    # The reconnection in between did not end the trouble.
+    assert worker.metric("tallybird_trouble_seconds", reason="kafka_refused") > 0.5
+    pipeline.admin.delete_acls([same])[same].result()
+    assert len(pipeline.predictions(50)) == 50
+    wait_until(lambda: worker.metric("tallybird_trouble_seconds") == 0)

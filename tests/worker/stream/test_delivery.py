@@ -1,6 +1,7 @@
 """What a running worker does with messages."""
 
 import csv
+import gzip
 import json
 import sys
 import time
@@ -204,11 +205,21 @@ def test_a_label_that_is_kept_from_an_unlabelled_send_reaches_the_prediction(pip
     assert (prediction["input_mood"], prediction["model"]) == ("good", 0)
 
 
-def test_send_says_how_far_it_came_before_a_broken_file(pipeline, tmp_path):
+def test_send_sends_nothing_if_a_file_starts_broken(pipeline, tmp_path):
+    pipeline.create(pipeline.input)
     (tmp_path / "sound.csv").write_text("text\na\nb\n")
     (tmp_path / "broken.csv").write_text("no,such,columns\n1,2,3\n")
     failure = pipeline.command("send", "sound.csv", "broken.csv", check=False).stderr
-    assert "after sending 2 messages: broken.csv" in failure
+    assert "broken.csv" in failure
+    assert pipeline.read(pipeline.input) == []
+
+
+def test_send_says_how_far_it_came_before_a_file_broke_off(pipeline, tmp_path):
+    lines = "".join(json.dumps(each) + "\n" for each in labelled(50_000))
+    (tmp_path / "cut.jsonl.gz").write_bytes(gzip.compress(lines.encode())[:-1000])
+    failure = pipeline.command("send", "cut.jsonl.gz", check=False).stderr
+    sent = len(pipeline.read(pipeline.input))
+    assert f"after sending {sent:,} messages: cut.jsonl.gz" in failure
 
 
 def test_send_keeps_to_its_rate(pipeline, tmp_path):

@@ -49,20 +49,6 @@ def test_strict_topics_stop_nothing_though_they_turn_strict_mid_stream(each_pipe
     wait_until(lambda: worker.metric("tallybird_trouble_seconds") == 0)
 
 
-def test_a_refusal_that_only_an_operator_can_cure_is_reported_until_it_is(each_pipeline):
-    pipeline = each_pipeline
-    pipeline.create(pipeline.output, config={"message.timestamp.before.max.ms": "0"})
-    worker = pipeline.start()
-    pipeline.produce(unlabelled(50))
-    wait_until(lambda: worker.metric("tallybird_kafka_failures_total") >= 2)
-    # The reconnection in between did not end the trouble.
-    assert trouble(worker, "kafka_refused") > 1
-    assert "timestamp" in worker.log.lower()
-    configure(pipeline, pipeline.output, "message.timestamp.before.max.ms", "60000")
-    assert len(pipeline.predictions(50)) == 50
-    wait_until(lambda: worker.metric("tallybird_trouble_seconds") == 0)
-
-
 def test_a_silent_broker_is_reported_before_any_call_gives_up(pipeline, broker):
     worker = pipeline.start()
     broker.process.send_signal(signal.SIGSTOP)
