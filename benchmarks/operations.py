@@ -10,7 +10,7 @@ import psutil
 
 from benchmarks.traffic import corona_model, kafka, messages, write_messages
 from model_store.settings import Settings
-from tests.faults.harness import SABOTEUR
+from tests.faults.group import SABOTEUR
 from tests.pipeline import CLIENTS, unlabelled
 from tests.support import wait_until
 
