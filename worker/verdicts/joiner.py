@@ -167,8 +167,8 @@ class Joiner:
         return settled
 
     def _is_outdated(self, verdict: Verdict, found: Match) -> bool:
-        labels = filter(None, [*found.later, self._learned_meanwhile.get(verdict.id)])
-        return is_outdated(verdict, found.tweet.text, labels)
+        labels = filter(None, [*found.labels, self._learned_meanwhile.get(verdict.id)])
+        return is_outdated(verdict, found.tweet, labels)
 
     def _note_learned(self, record: Labelled) -> None:
         searched = self._learned_meanwhile

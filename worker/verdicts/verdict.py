@@ -71,8 +71,8 @@ class Verdict:
 
 class Match(NamedTuple):
     tweet: Tweet
-    later: Sequence[Tweet] = ()
-    """Labels that the tweet was given after it was sent."""
+    labels: Sequence[Tweet] = ()
+    """The examples with its id."""
 
 
 Finding = Match | RefusalError
@@ -128,13 +128,19 @@ def match(verdict: Verdict, tweets: Iterable[Tweet]) -> Match | None:
     # An example holds the same text, but only a prediction knows what was served.
     copies = [tweet for tweet in [*reversed(earlier), *known] if tweet.text == text]
     chosen = next((tweet for tweet in copies if tweet.label is None), copies[0])
-    return Match(chosen, [tweet for tweet in known if tweet.label and tweet.sent != chosen.sent])
+    return Match(chosen, [tweet for tweet in known if tweet.label])
 
 
-def is_outdated(verdict: Verdict, text: str, labels: Iterable[Tweet]) -> bool:
-    """Whether, while the verdict waited, a different label that was sent after it was learned."""
+def is_outdated(verdict: Verdict, tweet: Tweet, labels: Iterable[Tweet]) -> bool:
+    """Whether, while the verdict waited, a different label that was sent after it was learned.
+
+    The tweet's own label does not count: a verdict that overtook its tweet still corrects it.
+    """
     return any(
-        each.text == text and each.label != verdict.post.label and each.sent.is_after(verdict.sent)
+        each.text == tweet.text
+        and each.label != verdict.post.label
+        and each.sent != tweet.sent
+        and each.sent.is_after(verdict.sent)
         for each in labels
     )
 

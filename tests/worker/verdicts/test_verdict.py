@@ -35,14 +35,16 @@ def test_a_verdict_with_a_text_needs_no_tweet_and_takes_none_with_another_text(v
 
 
 def test_a_later_label_outdates_a_verdict_unless_it_came_with_the_tweet_itself(verdict_at):
-    def is_dropped(*tweets):
+    def is_dropped(*tweets, learned_meanwhile=()):
         verdict = verdict_at(0, "good", time=20)
         found = match(verdict, tweets)
-        return is_outdated(verdict, found.tweet.text, found.later)
+        return is_outdated(verdict, found.tweet, [*found.labels, *learned_meanwhile])
 
     assert is_dropped(tweet(10), tweet(30, label="bad"))
     assert is_dropped(tweet(10, label="fine"), tweet(30, label="bad"))
     assert not is_dropped(tweet(30, label="bad"))
+    assert not is_dropped(tweet(30, label="bad"), learned_meanwhile=[tweet(30, label="bad")])
+    assert is_dropped(tweet(10), learned_meanwhile=[tweet(30, label="bad")])
     assert not is_dropped(tweet(10), tweet(15, label="bad"))
     assert not is_dropped(tweet(10), tweet(30, label="good"))
     assert not is_dropped(tweet(10), tweet(30, "the id, reused", label="bad"))
