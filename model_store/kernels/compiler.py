@@ -17,26 +17,38 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # The kernels, and the modules whose constants are compiled into them.
 _SOURCES = ("kernels/*", "text/*", "counting/*", "scoring/*", "prequential/*", "labels", "limits")
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
     """A loop that Python calls. It releases the GIL, and is compiled once per installation."""
-    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
     config: Any = numba.config
     usual_folder, config.CACHE_DIR = config.CACHE_DIR, str(_cache_folder())
     try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError:  # No folder is writable, so each run compiles.
         _notice.is_kept = False
-        return cast(Function, numba.njit(**options)(function))
+        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
     finally:
         config.CACHE_DIR = usual_folder
 
 
 def step(function: Function) -> Function:
-    """A part of a kernel, compiled into each kernel that calls it."""
-    options: dict[str, Any] = {"forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+    """A part of a kernel, compiled into each kernel that calls it. It makes and returns no array.
+
+    So it need not count references, which would take time both to compile and to run.
+    """
+    return _inlined(function, _nrt=False)
+
+
+def allocating_step(function: Function) -> Function:
+    """A step that makes or returns arrays."""
+    return _inlined(function, _nrt=True)
+
+
+def _inlined(function: Function, **options: Any) -> Function:
+    options |= _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
+    return cast(Function, numba.njit(**options)(function))
 
 
 @cache

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from model_store.counting.tally import Tally, count_example, take_back
 from model_store.kernels.arrays import Doubles, Rows, Singles, Vectors
-from model_store.kernels.compiler import kernel, step
+from model_store.kernels.compiler import allocating_step, kernel, step
 from model_store.labels import NO_CLASS
 from model_store.prequential.scoreboard import COPY
 from model_store.scoring.layer import Layer, combine, summarise_length, summarise_lexicon
@@ -117,7 +117,7 @@ def _learn(
         scratch.log_prior[label] = _log_prior(tally, label)
 
 
-@step
+@allocating_step
 def _scratch(tally: Tally, layer: Layer, features: Features) -> _Scratch:
     log_prior = np.empty(len(tally.examples))
     for column in range(len(log_prior)):

@@ -11,7 +11,7 @@ import numpy as np
 
 from model_store.counting.tally import Counts, Tally, count_example, row_sum, row_sums, take_back
 from model_store.kernels.arrays import Doubles, Integers, Rows, Vectors
-from model_store.kernels.compiler import kernel, step
+from model_store.kernels.compiler import allocating_step, kernel, step
 from model_store.kernels.simd import LANES, load_doubles, store
 from model_store.labels import NO_CLASS
 from model_store.scoring.scorer import IMPOSSIBLE, Lesson, note_prediction
@@ -82,7 +82,7 @@ def _learn(
         count_example(tally, own_rows, lesson.labels[text])
 
 
-@step
+@allocating_step
 def _workspace(tally: Tally, rows: Rows) -> _TextbookWorkspace:
     return _TextbookWorkspace(np.empty((3, tally.counts.shape[1])), np.empty(len(rows), np.uint32))
 

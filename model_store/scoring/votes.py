@@ -22,7 +22,7 @@ import numpy as np
 
 from model_store.counting.tally import Counts, Tally
 from model_store.kernels.arrays import Integers, Rows, Singles
-from model_store.kernels.compiler import step
+from model_store.kernels.compiler import allocating_step, step
 from model_store.kernels.simd import (
     LANES,
     Lanes,
@@ -66,7 +66,7 @@ class Ballot(NamedTuple):
     """A row for each feature, with eight terms that are yet to be summed."""
 
 
-@step
+@allocating_step
 def blank_ballot(tally: Tally, bounds: Integers, inputs: int) -> Ballot:
     longest = LANES
     for text in range(len(bounds)):

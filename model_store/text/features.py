@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.kernels.arrays import Flags, Integers, Keys, Letters, Singles
-from model_store.kernels.compiler import step
+from model_store.kernels.compiler import allocating_step, step
 from model_store.text.characters import UNSPACED, code_of, codes, is_among, kind_of
 from model_store.text.hashing import EMPTY, extend, hash_of
 from model_store.text.tokens import Tokens
@@ -52,7 +52,7 @@ def are_words(keys: Keys) -> Flags:
     return np.asarray(keys & _FAMILY_BITS == WORDS)
 
 
-@step
+@allocating_step
 def words_only(tokens: Tokens, valences: Singles) -> FeatureKeys:
     """The textbook's features: each word, and one more for each positive or negative one."""
     texts = len(tokens.firsts) - 1
@@ -71,7 +71,7 @@ def words_only(tokens: Tokens, valences: Singles) -> FeatureKeys:
     return FeatureKeys(keys[:count], bounds)
 
 
-@step
+@allocating_step
 def all_families(tokens: Tokens) -> FeatureKeys:
     letters, starts, ends, hashes, negated, firsts = tokens
     texts = len(firsts) - 1

@@ -3,7 +3,7 @@
 import numpy as np
 
 from model_store.kernels.arrays import Keys
-from model_store.kernels.compiler import step
+from model_store.kernels.compiler import allocating_step, step
 from model_store.text.features import FeatureKeys
 
 # An entry is a text's stamp above 52 bits of a key. Other texts' entries count as free slots, so
@@ -13,7 +13,7 @@ _KEY_BITS, _DROPPED_BITS = np.uint64(52), np.uint64(12)
 _ONE = np.uint64(1)
 
 
-@step
+@allocating_step
 def without_repeats(features: FeatureKeys) -> FeatureKeys:
     """Keep each text's first use of each key. Works in place."""
     keys, bounds = features

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.kernels.arrays import Flags, Integers, Keys, Letters
-from model_store.kernels.compiler import kernel, step
+from model_store.kernels.compiler import allocating_step, kernel, step
 from model_store.text.characters import GAP, Texts, code_of, codes, is_among
 from model_store.text.hashing import hash_of
 
@@ -31,7 +31,7 @@ class Tokens(NamedTuple):
     firsts: Integers
 
 
-@step
+@allocating_step
 def room_for_tokens(texts: Texts) -> Tokens:
     most = len(texts.letters)
     letters = np.empty(most + 2 * MARGIN, np.uint32)

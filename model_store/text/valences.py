@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.kernels.arrays import Keys, Singles
-from model_store.kernels.compiler import step
+from model_store.kernels.compiler import allocating_step, step
 from model_store.kernels.hash_index import build_index, find, find_all
 from model_store.text.characters import KIND_BITS, UNSPACED, code_of, kind_of, visible_kinds
 from model_store.text.hashing import EMPTY, extend, hash_of
@@ -51,7 +51,7 @@ def entries_of(
     return Entries(index, np.array([0, *weights.values()], np.float32), has_unspaced), unusable
 
 
-@step
+@allocating_step
 def valences_of(tokens: Tokens, entries: Entries) -> Singles:
     """A negated token has the other sign."""
     valences = np.zeros(tokens.firsts[-1], np.float32)
