@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain
+from threading import Event
 from typing import Any, NamedTuple
 
 from model_store.errors import TallybirdError
@@ -104,8 +105,12 @@ class Consumer(ABC):
         """None while the group rebalances."""
         self.rebalances = 0
         """Rises with each change of `assignment`; what was polled before it is void."""
+        self.may_rebalance: Event | None = None
+        """While it is clear, a poll waits before it gives up the assignment. None if it cannot."""
 
     def reassigned(self, assignment: list[Partition] | None) -> None:
+        if self.may_rebalance:
+            self.may_rebalance.wait()
         self.assignment = assignment
         self.rebalances += 1
 

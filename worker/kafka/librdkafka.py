@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import groupby, repeat
 from operator import itemgetter
+from threading import Event
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Message, Producer, TopicPartition
@@ -90,6 +91,8 @@ class LibrdkafkaConsumer(base.Consumer):
     @_failures()
     def __init__(self, properties: Properties, group: str, in_group: bool) -> None:
         super().__init__()
+        self.may_rebalance = Event()
+        self.may_rebalance.set()
         self._consumer = Consumer(
             _PREFETCH
             | _config(properties, without=_PRODUCER_ONLY)

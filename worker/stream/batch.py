@@ -30,9 +30,12 @@ class Batch:
         next_offsets: Mapping[Partition, int],
         topic_ids: Mapping[str, bytes],
         group_metadata: object,
+        journal_end: int = 0,
     ) -> None:
         self.next_offsets = next_offsets
         self.group_metadata = group_metadata
+        self.journal_end = journal_end
+        """Measured after these messages were fetched."""
         self.keys = list(chain.from_iterable(records.keys for records in polled))
         self.values = list(chain.from_iterable(records.values for records in polled))
         self.headers = list(chain.from_iterable(records.headers for records in polled))

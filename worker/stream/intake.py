@@ -51,12 +51,11 @@ class Intake:
         on_assigned: Callable[[Mapping[Partition, Commit]], Mapping[Partition, int]],
     ) -> None:
         """`on_assigned` is told the group's offsets, and answers where reading goes on."""
-        self.journal_end = 0
-        """Measured after the messages of the last batch were fetched."""
         self._cluster = cluster
         self._consumer = consumer
         self._topic_ids = topic_ids
         self._journal = journal
+        self._journal_end = 0
         self._on_expired = on_expired
         self._on_assigned = on_assigned
         self._buffers: dict[Partition, PartitionBuffer] = {}
@@ -74,9 +73,8 @@ class Intake:
         return sum(buffer.lag for buffer in self._buffers.values())
 
     @property
-    def is_idle(self) -> bool:
-        """Whether the worker is in its group, with nothing left to read."""
-        return self._group_metadata is not None and not self.lag
+    def has_joined(self) -> bool:
+        return self._group_metadata is not None
 
     def poll(self) -> Batch:
         if self._has_more:
@@ -93,7 +91,7 @@ class Intake:
         offsets = {
             records.partition: self._buffers[records.partition].next_offset for records in polled
         }
-        return Batch(polled, offsets, self._topic_ids, self._group_metadata)
+        return Batch(polled, offsets, self._topic_ids, self._group_metadata, self._journal_end)
 
     def pace(self, batch: Batch, seconds: float) -> None:
         """Size the next batch by how long this one took."""
@@ -101,7 +99,6 @@ class Intake:
         self._limit = min(max(affordable, _FIRST_BATCH_MESSAGES), BATCH_MESSAGES)
 
     def keep_alive(self) -> None:
-        """Stay in the group while the worker is busy with something else."""
         self._fetch(1, 0)
 
     def still_owns(self, batch: Batch) -> bool:
@@ -191,7 +188,7 @@ class Intake:
             if name not in found or found[name].id != identity:
                 raise KafkaFailureError(f"the topic {name} was deleted or recreated")
         ends = self._cluster.ends([self._journal, *self._buffers])
-        self.journal_end, self._ends_measured = ends[self._journal], time.monotonic()
+        self._journal_end, self._ends_measured = ends[self._journal], time.monotonic()
         newest = max((buffer.watermark for buffer in self._buffers.values()), default=-1)
         for partition, buffer in self._buffers.items():
             if buffer.position < ends[partition] and not buffer.paused:

@@ -9,14 +9,14 @@ from worker.monitoring.monitor import Monitor
 from worker.stream import heap
 from worker.stream.batch import Batch
 from worker.stream.follower import Follower
-from worker.stream.intake import Intake
 from worker.stream.outlet import Committed, Outlet
+from worker.stream.read_ahead import ReadAhead
 from worker.verdicts.joiner import Joiner
 
 
 @dataclass
 class Loop:
-    intake: Intake
+    intake: ReadAhead
     decoder: Decoder
     joiner: Joiner
     follower: Follower
@@ -33,7 +33,7 @@ class Loop:
         started = time.monotonic()
         headers = batch.headers if batch.has_headers else ()
         decoded, verdicts = self.decoder.decode_with_verdicts(batch.values, headers)
-        if not self.intake.still_owns(batch):  # Lost in a wait for the schema registry.
+        if not self.intake.still_owns(batch):  # Lost since it was polled.
             return False
         examples, tweets = decoded.rows.split()
 
@@ -45,7 +45,7 @@ class Loop:
         appended = self.follower.append(settled.examples, keep_alive) if settled.examples else {}
 
         # 3. Fold the journal through them, and through all it held when the batch was polled.
-        self.follower.catch_up(self.intake.journal_end, appended, keep_alive)
+        self.follower.catch_up(batch.journal_end, appended, keep_alive)
         if not settled.commits:
             heap.return_free_memory()
             return self.intake.is_idle

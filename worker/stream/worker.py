@@ -31,6 +31,7 @@ from worker.stream.follower import Follower
 from worker.stream.intake import Intake
 from worker.stream.loop import Loop
 from worker.stream.outlet import Outlet
+from worker.stream.read_ahead import ReadAhead
 from worker.stream.record_limits import RecordLimits
 from worker.stream.snapshotter import Snapshotter
 from worker.stream.watchdog import watching
@@ -197,8 +198,9 @@ class Worker:
         finder = Finder(self.connection, topics, finders_decoder, self.store.folder, window)
         joiner = clients.enter_context(closing(Joiner(finder, topic_ids)))
         expired = self._monitor.input_expired
+        intake = Intake(cluster, consumer, topic_ids, journal.partition, expired, joiner.resume)
         return Loop(
-            Intake(cluster, consumer, topic_ids, journal.partition, expired, joiner.resume),
+            clients.enter_context(closing(ReadAhead(intake, consumer.may_rebalance))),
             decoder(schemas=self.registry),
             joiner,
             follower,

@@ -16,6 +16,15 @@ from tests.pipeline import labelled, unlabelled
 from tests.support import free_port, shared, wait_until
 
 CORONA = "data/corona/Corona_NLP_{}.csv"
+A_MILLISECOND_A_TWEET = """
+import time
+from worker.cli import main
+from worker.messages.encoder import Encoder
+encode = Encoder.encode
+Encoder.encode = lambda self, rows, *rest: time.sleep(len(rows) / 1000) or encode(self, rows, *rest)
+main()
+"""
+SLOW_WORKER = sys.executable, "-c", A_MILLISECOND_A_TWEET
 
 
 def corona_accuracy(pipeline):
@@ -250,22 +259,31 @@ def test_an_expired_commit_marker_is_no_lost_message(each_pipeline):
 
 
 def test_on_a_slow_link_batches_shrink_to_fit_their_transactions(pipeline):
-    slow_worker = """
-import time
-from worker.cli import main
-from worker.messages.encoder import Encoder
-encode = Encoder.encode
-Encoder.encode = lambda self, rows, *rest: time.sleep(len(rows) / 1000) or encode(self, rows, *rest)
-main()
-"""
     pipeline.create(pipeline.input)
     pipeline.create(pipeline.output)
     pipeline.produce(unlabelled(6000))
-    pipeline.start(program=(sys.executable, "-c", slow_worker))
+    pipeline.start(program=SLOW_WORKER)
     offsets = [each.offset() for each in pipeline.wait_for(pipeline.output, 6000)]
     # Each transaction's marker takes an offset, so its messages are one unbroken run.
     sizes = Counter(offset - count for count, offset in enumerate(offsets))
     assert max(sizes.values()) <= 2000
+
+
+def test_a_worker_that_reads_ahead_commits_before_it_lets_the_group_rebalance(pipeline):
+    pipeline.create(pipeline.input, 6)
+    pipeline.produce(unlabelled(100_000))
+    slow = pipeline.start(program=SLOW_WORKER)
+    wait_until(lambda: slow.metric("tallybird_messages_total"))
+    for _ in range(2):
+        assigned = slow.log.count("Assigned")
+        other = pipeline.launch(store="other", program=SLOW_WORKER)
+        wait_until(lambda before=assigned: slow.log.count("Assigned") > before)
+        other.wait_ready().stop()
+    assert slow.metric("tallybird_kafka_failures_total") == 0
+    slow.stop()
+    pipeline.start()
+    predictions = pipeline.predictions(100_000)
+    assert len({each["id"] for each in predictions}) == len(predictions) == 100_000
 
 
 @pytest.mark.parametrize(
