@@ -3,6 +3,7 @@
 python -m benchmarks.stream_peers NAME BROKERS GROUP INPUT OUTPUT
 """
 
+import os
 import sys
 import tempfile
 
@@ -57,13 +58,13 @@ def kafka_python_copy(brokers, group, source, target):
         consumer.commit_async()
 
 
-def model_loop(model, *where, learned=None, batch=BATCH):
+def model_loop(model, *where, learned=None, batch=BATCH, parse=orjson.loads):
     def process(messages):
-        tweets = [orjson.loads(message.value()) for message in messages]
-        if examples := [tweet for tweet in tweets if "label" in tweet]:
+        tweets = [parse(message.value()) for message in messages]
+        if examples := [tweet for tweet in tweets if tweet.get("label")]:
             texts, labels = ([each[field] for each in examples] for field in ("text", "label"))
             model.learn(Tweets(texts, labels))
-            tweets = [tweet for tweet in tweets if "label" not in tweet]
+            tweets = [tweet for tweet in tweets if not tweet.get("label")]
         labels = model.classify([tweet["text"] for tweet in tweets])
         for tweet, label in zip(tweets, labels, strict=True):
             yield tweet["id"], orjson.dumps({"id": tweet["id"], "label": label})
@@ -74,6 +75,14 @@ def model_loop(model, *where, learned=None, batch=BATCH):
 
 def fasttext_loop(*where):
     model_loop(FastText(), *where)
+
+
+def fasttext_avro_loop(*where):
+    from confluent_kafka.schema_registry import SchemaRegistryClient
+    from confluent_kafka.schema_registry.avro import AvroDeserializer
+
+    registry = SchemaRegistryClient({"url": os.environ["TALLYBIRD_SCHEMA_REGISTRY"]})
+    model_loop(FastText(), *where, parse=AvroDeserializer(registry))
 
 
 def vowpal_wabbit_loop(*where):

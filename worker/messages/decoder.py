@@ -41,7 +41,7 @@ class Decoder:
         self._fields = fields
         self.as_label = partial(as_label, admits=admits)
         self._schemas = schemas
-        self._flat = FlatShape(fields)
+        self._flat = FlatShape(fields, schemas)
         self._any = AnyShape(fields, admits, bare_text, schemas)
         self._any_or_verdict = AnyShape(fields, admits, bare_text, schemas, verdicts=True)
 
@@ -60,7 +60,7 @@ class Decoder:
     def _decode(
         self, values: Sequence[bytes | None], headers: Sequence[Headers | None], shape: AnyShape
     ) -> tuple[Decoded, dict[int, Post]]:
-        structs, misfits = self._flat.read(values)
+        structs, misfits = self._flat.read(values, headers)
         rows, refused = self._flat_rows(structs)
         failures = []
         dropped = []

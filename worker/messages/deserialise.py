@@ -52,7 +52,7 @@ def parse(value: bytes, headers: Headers | None, schemas: Schemas | None) -> Doc
 
 def _framed(value: bytes, headers: Headers | None) -> tuple[bytes, bytes] | None:
     """The schema's id and the record, if a registry's serialiser wrote this message."""
-    if header := _SCHEMA_ID.match(dict(headers or ()).get(SCHEMA_ID_HEADER) or b""):
+    if headers and (header := _SCHEMA_ID.match(dict(headers).get(SCHEMA_ID_HEADER) or b"")):
         # What follows the id, which is Protobuf's message index, would lead the record.
         return header[0], header.string[header.end() :] + value
     prefix = _SCHEMA_ID.match(value)

@@ -76,6 +76,20 @@ def test_each_format_is_read_and_a_broken_record_is_refused(apicurio):
             assert outcome(apicurio.url, broken, headers) in ("invalid_record", "invalid_json")
 
 
+def test_a_record_in_a_batch_is_read_as_it_is_alone(apicurio):
+    odd = [{"text": "no id"}, {"id": "2", "label": "good"}, TWEET | {"label": " padded "}]
+    messages = [write(each) for write in formats(apicurio, "batch") for each in [TWEET, *odd]]
+    messages += [(value[:-2], headers) for value, headers in messages[::4]]
+    messages += [(b'{"text": "half \\ud83d"}', None), (b"bare words", None), (None, None)]
+    decoder = Decoder(Fields(), schemas=RegistryAccess(schema_registry=apicurio.url).open())
+    rows, _, _ = decoder.decode(*zip(*messages, strict=True))
+    posts = {at: post for at, each in enumerate(messages) if (post := decoder.post(*each))}
+    assert len(posts) == 17
+    assert list(zip(rows.positions, rows.ids, rows.texts, rows.labels, strict=True)) == [
+        (at, post.id, post.text, post.label) for at, post in posts.items()
+    ]
+
+
 @pytest.mark.parametrize("schema_id", [prefix(99_999), prefix(2**32 - 1), b"\x01" + bytes(16)])
 def test_a_schema_that_the_registry_lacks_is_refused(apicurio, schema_id):
     assert outcome(apicurio.url, schema_id + b"\x04hi") == "unknown_schema"
