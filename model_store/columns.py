@@ -39,11 +39,13 @@ def spelt(name: str, column: Iterable[Any]) -> tuple[list[str], str]:
 
 
 def spell(value: Any) -> Any:
-    """Anything but a number or a boolean is left as it is."""
+    """Anything but a whole number or a boolean is left as it is."""
     if isinstance(value, bool):
         return str(value).lower()
-    is_whole = isinstance(value, int) or (isinstance(value, float) and value.is_integer())
-    return str(int(value)) if is_whole else value
+    if isinstance(value, float) and value.is_integer():
+        # Beyond 2^53 the digits are rounded, and must not pass for somebody's exact id.
+        return str(int(value)) if abs(value) <= 2**53 else repr(value)
+    return str(value) if isinstance(value, int) else value
 
 
 def typed(names: Sequence[str], kind: str) -> list[Label]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from model_store import columns
 from model_store.limits import MAX_ID_CHARACTERS, MAX_LABEL_CHARACTERS, MAX_TEXT_CHARACTERS
 from worker.messages.refusals import Code, RefusalError, kind_of
 
@@ -30,16 +31,11 @@ def spell(value: object) -> str | None:
     """A scalar as a string; None for null and for NaN, which is pandas' missing value."""
     if isinstance(value, str):
         return whole_characters(value)
-    if isinstance(value, bool):
-        return "true" if value else "false"
-    if isinstance(value, float):
-        if not math.isfinite(value):
-            return None
-        # Beyond 2^53 the digits are rounded, and must not pass for somebody's exact id.
-        return str(int(value)) if value.is_integer() and abs(value) <= 2**53 else repr(value)
     if isinstance(value, bytes):
         return value.decode(errors="replace")
-    return None if value is None else str(value)
+    if value is None or (isinstance(value, float) and not math.isfinite(value)):
+        return None
+    return str(columns.spell(value))
 
 
 def _is_scalar(value: object) -> bool:
