@@ -34,6 +34,8 @@ _TOLERANCE = 4e-4
 _MEMBERS_FOR_CURVATURE = 2000
 # Of a mistake by a layer that has hardly made any, as by a guess between two or three classes.
 _USUAL_SURPRISE, _ITS_WEIGHT = 1.0, 5
+# A few labels cannot correct the prior of an encoder's weights, which is too sure on hard texts.
+_DOUBT, _DOUBT_FADES = 14, 54
 
 
 class Fit(NamedTuple):
@@ -112,11 +114,9 @@ def fit(
         return np.concatenate([np.einsum("ij,j", for_shared, gradient[:votes]), own.ravel()])
 
     tolerance = _TOLERANCE * (size + 50)
-    set_weights(
-        minimise(
-            loss_and_gradient, precondition, flat(*resized(previous, classes, voters)), tolerance
-        )
-    )
+    warm_start = flat(*resized(previous, classes, voters))
+    best = minimise(loss_and_gradient, precondition, warm_start, tolerance)
+    set_weights(best * (1 - _DOUBT / (size + _DOUBT_FADES)) if voter else best)
     wrong, surprise = mistakes.tolist()
     return Fit(layer, (surprise + _USUAL_SURPRISE * _ITS_WEIGHT) / (wrong + _ITS_WEIGHT))
 

@@ -20,6 +20,8 @@ from model_store.text.vectoriser import Features
 # The layer is fitted with the whole log prior and served with this much less of it. That gives
 # rare classes a fairer chance, at little cost in accuracy or calibration.
 _PRIOR_DISCOUNT = 0.4
+# Added to each class's examples beside an encoder, which knows more than the first labels' mix.
+_ENCODER_PRIOR_EXAMPLES = 8
 
 
 class _Encoded(NamedTuple):
@@ -75,7 +77,7 @@ def _scores(
     encoded: _Encoded,
 ) -> Doubles:
     scores = np.empty((len(features.bounds), len(tally.examples)))
-    scratch = _scratch(tally, layer, features)
+    scratch = _scratch(tally, layer, features, encoded)
     smoothing = note_shares(tally, alpha, scratch.ballot)
     for text in range(len(scores)):
         _score(tally, smoothing, layer, features, rows, encoded, text, scratch, scores[text])
@@ -97,7 +99,7 @@ def _learn(
     stop: int,
 ) -> None:
     scores, served = np.empty(len(tally.examples)), np.empty(len(tally.examples))
-    scratch = _scratch(tally, layer, features)
+    scratch = _scratch(tally, layer, features, encoded)
     for text in range(start, stop):
         label, old_label = lesson.labels[text], lesson.old_labels[text]
         own_rows = rows[features.bounds[text, 0] : features.bounds[text, -1]]
@@ -112,23 +114,24 @@ def _learn(
                 follow_label(mix, scores, label)
         else:
             take_back(tally, own_rows, old_label, 1)
-            scratch.log_prior[old_label] = _log_prior(tally, old_label)
+            scratch.log_prior[old_label] = _log_prior(tally, old_label, encoded)
         count_example(tally, own_rows, label)
-        scratch.log_prior[label] = _log_prior(tally, label)
+        scratch.log_prior[label] = _log_prior(tally, label, encoded)
 
 
 @allocating_step
-def _scratch(tally: Tally, layer: Layer, features: Features) -> _Scratch:
+def _scratch(tally: Tally, layer: Layer, features: Features, encoded: _Encoded) -> _Scratch:
     log_prior = np.empty(len(tally.examples))
     for column in range(len(log_prior)):
-        log_prior[column] = _log_prior(tally, column)
+        log_prior[column] = _log_prior(tally, column, encoded)
     ballot = blank_ballot(tally, features.bounds, len(layer.shared) + 1)
     return _Scratch(ballot, np.empty((1, tally.counts.shape[1]), np.float32), log_prior)
 
 
 @step
-def _log_prior(tally: Tally, column: int) -> float:
-    return float(np.log(max(tally.examples[column], 1)))
+def _log_prior(tally: Tally, column: int, encoded: _Encoded) -> float:
+    added = _ENCODER_PRIOR_EXAMPLES * (encoded.votes.shape[1] > 0)
+    return float(np.log(max(tally.examples[column] + added, 1)))
 
 
 @step
