@@ -24,6 +24,7 @@ faults: .venv/for-tests  ## 500 faults on three brokers, with each client
 bench: .venv/for-benchmarks .venv/for-encoder  ## Run nothing beside it
 	$(BIN)/python -m benchmarks.model_speed
 	$(BIN)/python -m benchmarks.commands
+	$(BIN)/python -m benchmarks.formats
 	$(BIN)/python -m benchmarks.stream
 	$(BIN)/python -m benchmarks.operations
 	$(BIN)/python -m benchmarks.verdicts

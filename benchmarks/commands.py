@@ -94,6 +94,12 @@ def start_up(store: Path) -> None:
         print(f"| {name} | {statistics.median(times):.2f} | {min(times):.2f} | {max(times):.2f} |")
 
 
+def first_run(folder: Path, tweets: Tweets) -> None:
+    command = [TALLYBIRD, "learn", write_csv(folder, tweets, 10), "--store", folder / "first"]
+    cost = measure("env", f"NUMBA_CACHE_DIR={folder / 'kernels'}", *command)
+    print(f"\nThe first run, which compiles the kernels, takes {cost.wall:.0f} s.")
+
+
 def judging(folder: Path, a: Path, b: Path) -> None:
     tweets = load("corona", "test")
     heading("command", "rows", "wall s", "CPU s", "peak MB")
@@ -120,6 +126,7 @@ def main() -> None:
         beside_the_peer(folder, tweets, rows)
         start_up(stores[0])
         judging(folder, *stores)
+        first_run(folder, tweets)
 
 
 if __name__ == "__main__":

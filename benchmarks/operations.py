@@ -88,6 +88,14 @@ def growth(pipeline, labels):
     return ", ".join(f"{name} {each:.3g} s" for name, each in seconds.items())
 
 
+def replay(pipeline, letters):
+    worker = pipeline.start()
+    pipeline.produce({"id": each["id"], "body": each["text"]} for each in messages(letters, 0))
+    wait_until(lambda: worker.metric("tallybird_messages_total") == letters, seconds=600)
+    worker.stop()
+    return f"{timed(pipeline.command, 'replay', '--text-field', 'body'):.1f} s"
+
+
 def restart(pipeline):
     pipeline.start().stop()
     return f"{timed(pipeline.start):.1f} s"
@@ -114,6 +122,7 @@ def main():
         report("restart, a million features", restart, model=corona_model(1_000_000))
         for count in (labels // 10, labels):
             report(f"{count:,} labels", growth, count)
+            report(f"replay of {count // 10:,} dead letters", replay, count // 10)
 
 
 if __name__ == "__main__":
