@@ -4,12 +4,21 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from operator import itemgetter
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 UNSURE, AUDIT = "unsure", "audit"
+
+Item = TypeVar("Item")
+
+
+def pick(column: Sequence[Item], rows: Sequence[int]) -> list[Item]:
+    """Some entries of a column. A range of rows is much the quickest."""
+    if isinstance(rows, range):
+        return list(column[rows.start : rows.stop : rows.step])
+    return list(map(column.__getitem__, rows))
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,7 +44,7 @@ class Examples:
         return self._with_columns(itemgetter(span))
 
     def take(self, rows: Sequence[int]) -> "Examples":
-        return self._with_columns(lambda column: list(map(column.__getitem__, rows)))
+        return self._with_columns(lambda column: pick(column, rows))
 
     def _with_columns(self, change: Callable[[Any], Any]) -> "Examples":
         columns = (getattr(self, field.name) for field in fields(self))

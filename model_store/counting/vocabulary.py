@@ -5,7 +5,7 @@ import numpy as np
 from model_store.kernels.arrays import Flags, Integers, Keys, Rows
 from model_store.kernels.compiler import kernel
 from model_store.kernels.hash_index import MAX_LOAD, build_index, find, find_all, slot_of
-from model_store.text.features import are_words, is_word, word_key
+from model_store.text.features import WORDS, are_words, is_word, word_key
 from model_store.text.tokens import Tokens, spell
 from model_store.text.vectoriser import Features
 
@@ -48,7 +48,9 @@ class Vocabulary:
             self._index, self._keys, known, cap, features, span.start, span.stop
         )
         if self.size > known:
-            new_words = _first_uses(self._index, tokens, span.start, stop, known)
+            new_words = _first_uses(
+                self._index, tokens, features.bounds, rows, span.start, stop, known
+            )
             self.spellings += spell(tokens, new_words).encode()
         return rows, range(span.start, stop)
 
@@ -100,13 +102,19 @@ def _admit(
 
 
 @kernel
-def _first_uses(index: Keys, tokens: Tokens, start: int, stop: int, last_row: int) -> Integers:
+def _first_uses(
+    index: Keys, tokens: Tokens, bounds: Integers, rows: Rows, start: int, stop: int, last_row: int
+) -> Integers:
     """The tokens that brought in the words after `last_row`. Their rows can only rise."""
     uses = np.empty(tokens.firsts[stop] - tokens.firsts[start], np.int64)
     count = 0
-    for token in range(tokens.firsts[start], tokens.firsts[stop]):
-        row = find(index, word_key(tokens.hashes[token], tokens.negated[token]))
-        if row > last_row:
-            uses[count], last_row = token, row
-            count += 1
+    for text in range(start, stop):
+        has_new = False
+        for at in range(bounds[text, WORDS], bounds[text, WORDS + 1]):
+            has_new |= rows[np.uint64(at)] > last_row
+        for token in range(tokens.firsts[text], tokens.firsts[text + 1] if has_new else 0):
+            row = find(index, word_key(tokens.hashes[token], tokens.negated[token]))
+            if row > last_row:
+                uses[count], last_row = token, row
+                count += 1
     return uses[:count]

@@ -29,6 +29,8 @@ def unescape(texts: Sequence[str]) -> list[str]:
 def _unescaped(text: str) -> str:
     """Nearly every entity in a tweet is this one, for which no pattern is needed."""
     parts = text.split("&amp;")
+    if len(parts) > text.count("&"):
+        return "&".join(parts)
     return "&".join([_ENTITY.sub(_character, part) if "&" in part else part for part in parts])
 
 

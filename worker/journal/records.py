@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self, TypeVar
 import msgspec
 from msgspec import Meta, Struct
 
-from model_store.data import Examples
+from model_store.data import Examples, pick
 from model_store.errors import TallybirdError
 
 # Covers the layout below and the rules of the fold: whatever would make two workers disagree.
@@ -60,7 +60,7 @@ class Labelled(Struct, tag="examples", omit_defaults=True):
         return len(self.texts)
 
     def take(self, rows: Sequence[int]) -> Self:
-        columns = (column and list(map(column.__getitem__, rows)) for column in self._columns())
+        columns = (column and pick(column, rows) for column in self._columns())
         return type(self)(self.sources, *columns)
 
     def for_model(self) -> Examples:
@@ -159,7 +159,7 @@ class Copy(Struct, tag="copy"):
 
     def take(self, rows: Sequence[int]) -> Self:
         numbers, versions, outcomes = (
-            [column[row] for row in rows] for column in (self.numbers, self.versions, self.outcomes)
+            pick(column, rows) for column in (self.numbers, self.versions, self.outcomes)
         )
         examples = self.examples.take(rows)
         return type(self)(self.position, examples, numbers, versions, bytes(outcomes))

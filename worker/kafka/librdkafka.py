@@ -217,7 +217,7 @@ class LibrdkafkaProducer(base.Producer):
             "message.max.bytes": max_bytes,
             "batch.size": max_bytes // 2,
             # Every write ends in a flush, which bounds the queue and cuts lingering short.
-            "linger.ms": 10,
+            "linger.ms": 100,
             "queue.buffering.max.messages": 0,
         }
         if transactional_id:

@@ -3,22 +3,13 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 
 from worker.journal.records import Labelled, Source
 from worker.kafka.base import ConsumerRecords, Partition
 from worker.messages.rows import Rows
-
-T = TypeVar("T")
-
-
-def pick(column: list[T], rows: Rows) -> list[T]:
-    """The entries of a batch's column that belong to these rows."""
-    if isinstance(positions := rows.positions, range):
-        return column[positions.start : positions.stop]
-    return list(map(column.__getitem__, positions))
 
 
 class Batch:

@@ -64,6 +64,7 @@ class Intake:
         self._rebalanced = time.monotonic()
         self._ends_measured = 0.0
         self._has_more = False
+        """Whether another batch as large as the last is due, with no need to fetch."""
         self._limit = _FIRST_BATCH_MESSAGES
         self._message_bytes = 0
         """The mean size of the messages last fetched; 0 before the first."""
@@ -210,7 +211,7 @@ class Intake:
         owners = owners[order[: min(due, self._limit)]]
         sizes = np.array([buffer.bytes / len(buffer) for buffer in buffers])[owners]
         count = min(len(sizes), int(np.searchsorted(np.cumsum(sizes), BATCH_BYTES)) + 1)
-        self._has_more = count < due
+        self._has_more = due >= 2 * count > 0
         counts = np.bincount(owners[:count], minlength=len(buffers)).tolist()
         return list(zip(buffers, counts, strict=True))
 

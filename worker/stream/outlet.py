@@ -8,14 +8,14 @@ from itertools import chain, compress
 from operator import attrgetter, itemgetter
 from typing import TypeVar
 
-from model_store.data import Predictions
+from model_store.data import Predictions, pick
 from worker.kafka.base import Headers, KafkaRefusedError, Outgoing, Producer
 from worker.messages.deserialise import SCHEMA_HEADERS
 from worker.messages.encoder import Encoder
 from worker.messages.refusals import Code, Failure
 from worker.messages.rows import Rows
 from worker.options import Topics
-from worker.stream.batch import Batch, pick
+from worker.stream.batch import Batch
 from worker.stream.record_limits import RecordLimits
 from worker.verdicts.joiner import Settled
 from worker.verdicts.review_policy import ReviewPolicy
@@ -89,13 +89,15 @@ class Outlet:
         self, batch: Batch, tweets: Rows, predictions: Predictions, result: Committed
     ) -> Iterator[Outgoing]:
         """Adds the predictions to `result`; those too large for the topic, to its failures."""
-        topic, sources = self._topics.output, pick(batch.sources, tweets)
+        topic, sources = self._topics.output, pick(batch.sources, tweets.positions)
         reasons = self._review.reasons(predictions) if self._review else []
         values = self._encoder.encode(tweets, predictions, sources, reasons)
-        keys = _filled(pick(batch.keys, tweets), tweets.ids)
+        keys = _filled(pick(batch.keys, tweets.positions), tweets.ids)
         if topic in self._limits.needs_key:
             keys = _filled(keys, sources)
-        headers = _without_schema(pick(batch.headers, tweets)) if batch.has_headers else None
+        headers = (
+            _without_schema(pick(batch.headers, tweets.positions)) if batch.has_headers else None
+        )
         if too_large := self._too_large(keys, values, headers):
             cause = f"with its key and headers the prediction exceeds {self._room} bytes"
             result.failures += [
@@ -122,7 +124,7 @@ class Outlet:
         result: Committed,
     ) -> Outgoing:
         """Keyed by id, which spreads them over the people however the tweets were keyed."""
-        sources = pick(batch.sources, tweets)
+        sources = pick(batch.sources, tweets.positions)
         values = self._encoder.encode(tweets, predictions, sources, reasons, with_text=True)
         keys = _filled(_filled([None] * len(values), tweets.ids), sources)
         too_large = self._too_large(keys, values, None)

@@ -100,5 +100,9 @@ class PartitionBuffer:
         records = ConsumerRecords(self.partition, *(column[span] for column in self._columns))
         for column in self._columns:
             del column[span]
-        self.bytes = self.bytes - records.size() if self._offsets else 0
+        # Weigh whichever part is the smaller.
+        if len(self) < len(records.offsets):
+            self.bytes = ConsumerRecords(self.partition, *self._columns).size()
+        else:
+            self.bytes -= records.size()
         return records
