@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.kernels.arrays import Flags, Integers, Keys
-from model_store.kernels.compiler import kernel, step
+from model_store.kernels.compiler import brief_kernel, kernel, step
 from model_store.labels import NO_CLASS
 from model_store.text.characters import Texts, join
 from model_store.text.hashing import EMPTY, extend
@@ -85,7 +85,7 @@ def keys_of(ids: Sequence[str | None], texts: Sequence[str]) -> Keys:
     return _keys(join([id_ or "" for id_ in ids]), join(texts))
 
 
-@kernel
+@brief_kernel
 def _keys(ids: Texts, texts: Texts) -> Keys:
     keys = np.full(len(ids.starts) - 1, _NO_ID)
     for example in range(len(keys)):
@@ -105,7 +105,7 @@ def _with_text(key: np.uint64, texts: Texts, text: int) -> np.uint64:
     return extend(key, last - start)
 
 
-@kernel
+@brief_kernel
 def _exchange(
     ring: _Ring, entries: int, keys: Keys, labels: Integers, grades: NDArray[np.uint8]
 ) -> tuple[Integers, NDArray[np.uint8], int]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from model_store.kernels.arrays import Flags, Integers, Keys, Rows
-from model_store.kernels.compiler import kernel
+from model_store.kernels.compiler import brief_kernel, kernel
 from model_store.kernels.hash_index import MAX_LOAD, build_index, find, find_all, slot_of
 from model_store.text.features import WORDS, are_words, is_word, word_key
 from model_store.text.tokens import Tokens, spell
@@ -101,7 +101,7 @@ def _admit(
     return rows, stop, size
 
 
-@kernel
+@brief_kernel
 def _first_uses(
     index: Keys, tokens: Tokens, bounds: Integers, rows: Rows, start: int, stop: int, last_row: int
 ) -> Integers:

@@ -22,13 +22,22 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """A loop that Python calls. It releases the GIL, and is compiled once per installation."""
+    return _cached(function, nogil=True)
+
+
+def brief_kernel(function: Function) -> Function:
+    """One that keeps the GIL, as getting it back from a busy thread would take far longer."""
+    return _cached(function, nogil=False)
+
+
+def _cached(function: Function, nogil: bool) -> Function:
     config: Any = numba.config
     usual_folder, config.CACHE_DIR = config.CACHE_DIR, str(_cache_folder())
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(cache=True, nogil=nogil, **_OPTIONS)(function))
     except RuntimeError:  # No folder is writable, so each run compiles.
         _notice.is_kept = False
-        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+        return cast(Function, numba.njit(nogil=nogil, **_OPTIONS)(function))
     finally:
         config.CACHE_DIR = usual_folder
 

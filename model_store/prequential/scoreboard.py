@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from model_store.kernels.arrays import Doubles, Integers
-from model_store.kernels.compiler import kernel, step
+from model_store.kernels.compiler import brief_kernel, step
 from model_store.limits import MAX_CLASSES
 from model_store.prequential.capped_names import CappedNames
 from model_store.prequential.detector import (
@@ -169,7 +169,7 @@ class Scoreboard:
         return scoreboard
 
 
-@kernel
+@brief_kernel
 def _fold_scores(
     boards: NDArray[np.void],
     actual: Integers,

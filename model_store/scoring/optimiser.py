@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from model_store.kernels.arrays import Doubles, Singles
-from model_store.kernels.compiler import kernel
+from model_store.kernels.compiler import brief_kernel, kernel
 from model_store.kernels.simd import LANES, blocks, load, load_doubles, store
 
 _MOST_EVALUATIONS = 50
@@ -59,7 +59,7 @@ def _newton_step(
     return direction
 
 
-@kernel
+@brief_kernel
 def dot(first: Doubles, second: Doubles) -> float:
     product = 0.0
     for at in range(len(first)):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from model_store.kernels.arrays import Flags, Integers, Keys, Rows, Singles, Vectors
-from model_store.kernels.compiler import kernel, step
+from model_store.kernels.compiler import brief_kernel, step
 from model_store.kernels.hash_index import build_index, slot_of
 from model_store.kernels.simd import LANES, padded
 from model_store.limits import MAX_CLASSES
@@ -160,7 +160,7 @@ class Sample:
         self._index = build_index(hashes, MOST_MEMBERS - self._size)
 
 
-@kernel
+@brief_kernel
 def _offer(
     room: Members,
     index: Keys,

@@ -7,7 +7,7 @@ import numpy as np
 
 from model_store.counting.tally import Tally
 from model_store.kernels.arrays import Doubles, Integers, Rows, Singles, Vectors
-from model_store.kernels.compiler import kernel, step
+from model_store.kernels.compiler import brief_kernel, step
 from model_store.labels import NO_CLASS
 from model_store.prequential.scoreboard import NEW, UNCONTESTED
 from model_store.text.vectoriser import Features
@@ -84,7 +84,7 @@ def softmax(scores: Doubles) -> int:
     return best
 
 
-@kernel
+@brief_kernel
 def decide(scores: Doubles) -> Integers:
     """Apply `softmax` to each row."""
     best = np.empty(len(scores), np.int64)

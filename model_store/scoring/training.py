@@ -9,7 +9,7 @@ import numpy as np
 
 from model_store.counting.tally import Tally
 from model_store.kernels.arrays import Flags, Integers, Rows
-from model_store.kernels.compiler import kernel
+from model_store.kernels.compiler import brief_kernel
 from model_store.limits import MAX_CLASSES
 from model_store.prequential.latest_labels import LatestLabels
 from model_store.prequential.record_state import fields_of, fill
@@ -243,7 +243,7 @@ def merged_state(
     return {**state, **samples, "own": own, "patience": 1, "mix": {}}
 
 
-@kernel
+@brief_kernel
 def _flag_picked(
     lesson: Lesson, start: int, stop: int, classes: int, rate: float, last: int, flags: Flags
 ) -> tuple[float, int]:
@@ -260,7 +260,7 @@ def _flag_picked(
     return rate, last
 
 
-@kernel
+@brief_kernel
 def _until_due(patience: Integers, labels: Integers) -> int:
     for at, label in enumerate(labels):
         patience[label] -= 1

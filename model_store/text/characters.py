@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.kernels.arrays import Integers, Letters
-from model_store.kernels.compiler import kernel, step
+from model_store.kernels.compiler import brief_kernel, step
 
 GAP, LETTER, UNSPACED, SYMBOL, PUNCTUATION, INVISIBLE = range(6)
 KIND_BITS = 8
@@ -58,7 +58,7 @@ def join(texts: Sequence[str]) -> Texts:
     return Texts(np.frombuffer(encoded, np.uint32), _starts(lengths))
 
 
-@kernel
+@brief_kernel
 def _starts(lengths: Integers) -> Integers:
     starts = np.zeros(len(lengths) + 1, np.int64)
     for text in range(len(lengths)):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from model_store.kernels.arrays import Flags, Integers, Keys, Letters
-from model_store.kernels.compiler import allocating_step, kernel, step
+from model_store.kernels.compiler import allocating_step, brief_kernel, step
 from model_store.text.characters import GAP, Texts, code_of, codes, is_among
 from model_store.text.hashing import hash_of
 
@@ -60,7 +60,7 @@ def words_of(tokens: Tokens) -> list[str]:
     return spell(tokens, np.arange(tokens.firsts[-1])).split("\n")[:-1]
 
 
-@kernel
+@brief_kernel
 def _spell(tokens: Tokens, chosen: Integers) -> Letters:
     spelling = np.empty(len(chosen) * (len(_MARK) + LONGEST_SPELLING_BYTES + 1), np.uint32)
     length = 0

@@ -36,10 +36,11 @@ def main() -> NoReturn:
 
 
 def tune_interpreter() -> None:
-    """Together these take over a third off a short command."""
     # numba's objects live for ever and a batch's die together; searching either finds no garbage.
     gc.set_threshold(150_000)
     atexit.register(gc.freeze)
+    # Between two kernels the model's thread needs the GIL for a moment, and must not wait 5 ms.
+    sys.setswitchinterval(0.0005)
     # Nothing here multiplies large matrices, and idle BLAS threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
