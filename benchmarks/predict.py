@@ -96,6 +96,8 @@ def answers(port):
 
 def latencies_ms(pipeline, consumer):
     producer = pipeline.producer(**{"linger.ms": 0})
+    producer.produce(pipeline.input, b"a new producer waits half a second for its id")
+    assert consumer.poll(60)
     for _ in range(TIMED_TWEETS):
         started = time.perf_counter()
         producer.produce(pipeline.input, b"no pasta left")

@@ -24,7 +24,6 @@ MAX_PREDICT_BYTES = 2**20
 # Explaining scores the text once for each word, with the loop's lock held.
 MAX_EXPLAIN_BYTES = 8_192
 ANSWER_SECONDS = 10
-_SMALL_BYTES = 2_048
 # Larger bodies wait in their sockets for one of a few places, so that memory stays bounded.
 _LARGE_BYTES, _LARGE_AT_ONCE = 65_536, 32
 
@@ -121,7 +120,7 @@ class _Endpoints:
                 async with self._large_bodies if is_large else nullcontext():
                     if len(body := await request.read()) > limit:
                         return _refusal(too_large)
-                    is_small = request.path == "/predict" and len(body) <= _SMALL_BYTES
+                    is_small = request.path == "/predict" and not is_large
                     work = partial(query, body)
                     answer, version = await self._throttle.run(request.path, work, is_small)
         except web.HTTPRequestEntityTooLarge:

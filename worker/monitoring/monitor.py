@@ -111,6 +111,12 @@ class Monitor:
         return bool(is_behind) or time.monotonic() < self._busy_until
 
     @property
+    def predicts_at_once(self) -> bool:
+        """Whether the model is free, and has no encoder to wait for."""
+        model = self._model()
+        return not self.model_lock.locked() and not (model and model.encoder)
+
+    @property
     def alive(self) -> bool:
         return time.monotonic() - self._last_turn < STALL_SECONDS
 

@@ -30,8 +30,8 @@ class Throttle:
         async with self._queues[endpoint], self._turn:
             if (rest := self._resume_at - time.monotonic()) > _SHORTEST_REST:
                 await asyncio.sleep(rest)
-            # Handing a single tweet to another thread would take longer than classifying it.
-            if is_small and not self._monitor.model_lock.locked():
+            # Handing a few tweets to another thread would take longer than classifying them.
+            if is_small and self._monitor.predicts_at_once:
                 return self._timed(work)
             loop = asyncio.get_running_loop()
             return await loop.run_in_executor(self._thread, self._timed, work)

@@ -1,5 +1,4 @@
 import asyncio
-import threading
 from functools import partial
 from types import SimpleNamespace
 
@@ -9,7 +8,7 @@ from worker.monitoring.throttle import BUSY_SHARE, Throttle
 
 
 def throttle_of(busy):
-    return Throttle(SimpleNamespace(busy=busy, model_lock=threading.Lock()))
+    return Throttle(SimpleNamespace(busy=busy, predicts_at_once=True))
 
 
 def test_a_flood_on_one_endpoint_does_not_queue_ahead_of_another():
