@@ -78,7 +78,13 @@ def test_a_reader_that_leaves_early_ends_the_command_quietly(tallybird, tmp_path
 def test_ctrl_c_ends_the_command_quietly(tallybird, tmp_path):
     tallybird("learn", "train.csv")
     (tmp_path / "many.jsonl").write_text('{"text": "lovely"}\n' * 20_000)
-    with subprocess.Popen([TALLYBIRD, "classify", "many.jsonl"], stdout=PIPE, stderr=PIPE) as child:
+    with subprocess.Popen(
+        [TALLYBIRD, "classify", "many.jsonl"],
+        stdout=PIPE,
+        stderr=PIPE,
+        # A shell's background job, which the tests may be, ignores the signal and passes that on.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as child:
         child.stdout.readline()
         child.send_signal(signal.SIGINT)
         _, complaints = child.communicate()
