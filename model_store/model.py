@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,17 +11,17 @@ from model_store.counting.recent_labels import RecentLabels, keys_of
 from model_store.counting.vocabulary import Vocabulary
 from model_store.data import Examples, Outcome, Outcomes, Predictions
 from model_store.kernels.arrays import Doubles, Flags, Integers, Vectors
-from model_store.kernels.compiler import claim_first_run
+from model_store.kernels.compiler import claim_first_run, compiling_beside
 from model_store.labels import NO_CLASS, Classes
 from model_store.parallel import map_ahead
 from model_store.prepared import Prepared, prepare
 from model_store.recording import grade_served, record_scores
 from model_store.scoring.scorer import Lesson, Scorer, decide
-from model_store.scoring.standard import StandardScorer
+from model_store.scoring.standard import StandardScorer, warm_up_votes
 from model_store.scoring.textbook import TextbookScorer
 from model_store.scoring.training import Trainer
 from model_store.scoring.votes import VOTES
-from model_store.settings import Preset, Settings
+from model_store.settings import Settings
 from model_store.state import State
 from model_store.text.lexicon import load_lexicon, report_unusable
 from model_store.text.tokens import Tokens
@@ -45,12 +45,14 @@ class Model:
     ) -> None:
         """Without `lexicon`, loads the one that the settings name. Takes `state` over."""
         state = state or State.blank(list(settings.classes))
+        vocabulary = Vocabulary(state.keys, state.spellings)
+        if claim_first_run():
+            _warm_up_all()
         self.settings = settings
         self.lexicon = load_lexicon(settings.lexicon) if lexicon is None else lexicon
         self.vectoriser = Vectoriser(settings, self.lexicon)
         if lexicon is None:
             report_unusable(settings.lexicon, self.lexicon, self.vectoriser.unusable_entries)
-        vocabulary = Vocabulary(state.keys, state.spellings)
         self.table = CountTable(settings, vocabulary, state.counts, state.examples)
         self.scoreboard = state.scoreboard
         self._progress = state.progress
@@ -68,9 +70,6 @@ class Model:
                 settings.alpha, self.table.tally, len(state.keys), state.layer, self.encoder
             )
             self._scorer = StandardScorer(settings.alpha, self._trainer)
-        if claim_first_run():
-            for preset in get_args(Preset):
-                warm_up(Settings.from_preset(preset=preset))
 
     def learn(self, examples: Examples) -> Outcomes:
         """Test, then train, in order, and give each example's Outcome.
@@ -308,3 +307,10 @@ def warm_up(settings: Settings) -> None:
     model.learn(examples)
     model.predict(examples.texts)
     model.has_learned(examples)
+
+
+def _warm_up_all() -> None:
+    with compiling_beside(warm_up_votes):
+        warm_up(Settings.from_preset(preset="plain"))
+        warm_up(Settings.from_preset(preset="classic"))
+    warm_up(Settings.from_preset(preset="standard"))

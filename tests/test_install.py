@@ -36,6 +36,7 @@ def test_a_wheel_with_no_extras_does_the_main_job(pipeline, tmp_path):
     assert "kafka-python" in worker.log
     assert "<html" in worker.get("/")
     assert worker.log.count("Compiling") == 1
+    assert not list((tmp_path / "kernels").rglob("*.2.nbc")), "compiled for two sets of types"
     worker.stop()
     card = [installed, "card", tweets, "--store", worker.store]
     assert "Bias audit" in run(*card, env=pipeline.environment, cwd=tmp_path)

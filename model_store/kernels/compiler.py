@@ -3,13 +3,17 @@
 import hashlib
 import logging
 import os
-from collections.abc import Callable
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.extending import register_jitable
 
 from model_store.cache import user_cache
 
@@ -56,8 +60,7 @@ def allocating_step(function: Function) -> Function:
 
 
 def _inlined(function: Function, **options: Any) -> Function:
-    options |= _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return register_jitable(forceinline=True, **_OPTIONS, **options)(function)
 
 
 @cache
@@ -76,6 +79,25 @@ def claim_first_run() -> bool:
     is_unclaimed = _notice.is_given and _notice.is_kept and not _notice.is_claimed
     _notice.is_claimed |= is_unclaimed
     return is_unclaimed
+
+
+@contextmanager
+def compiling_beside(warm_up: Callable[[], None]) -> Iterator[None]:
+    """Have another process fill the cache meanwhile, as numba compiles on one core.
+
+    Whatever that process fails to compile is compiled here when it is first called.
+    """
+    program = (
+        f"import gc, os; gc.disable(); from {warm_up.__module__} import {warm_up.__name__} as run; "
+        "run(); os._exit(0)"  # Collecting numba's objects would take seconds.
+    )
+    same_packages = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    silent: dict[str, Any] = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
+    command = [sys.executable, "-P", "-c", program]
+    with ExitStack() as wait:
+        with suppress(OSError):
+            wait.enter_context(subprocess.Popen(command, env=same_packages, **silent))
+        yield
 
 
 class _CompilationNotice(event.Listener):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from model_store.counting.tally import Tally, count_example, take_back
+from model_store.counting.tally import Tally, count_example, take_back, tally_of
 from model_store.kernels.arrays import Doubles, Rows, Singles, Vectors
 from model_store.kernels.compiler import allocating_step, kernel, step
 from model_store.labels import NO_CLASS
@@ -15,6 +15,7 @@ from model_store.scoring.mix import follow_label, is_served
 from model_store.scoring.scorer import IMPOSSIBLE, Lesson, note_prediction
 from model_store.scoring.training import Trainer
 from model_store.scoring.votes import VOTES, Ballot, blank_ballot, cast, copies_counted, note_shares
+from model_store.text.features import FAMILIES
 from model_store.text.vectoriser import Features
 
 # The layer is fitted with the whole log prior and served with this much less of it. That gives
@@ -58,6 +59,20 @@ class StandardScorer:
         if voter := self._trainer.voter:
             return _Encoded(np.ascontiguousarray(voter.votes(vectors)), first, voter.declared)
         return _NOT_ENCODED
+
+
+def warm_up_votes() -> None:
+    """Compile this scorer's kernels on made-up features, which need no tokeniser."""
+    labels, rows = np.array([0, 0, 1, 1]), np.arange(1, 5, dtype=np.uint32)
+    bounds = np.arange(4)[:, np.newaxis] + np.array([0] + [1] * FAMILIES)
+    features = Features(rows.astype(np.uint64), bounds, np.zeros(4, np.float32), np.arange(5))
+    lesson = Lesson.of(labels, np.full(4, NO_CLASS), np.zeros((4, 0), np.int8))
+    tally = tally_of(np.zeros((4, 2), np.int32), np.zeros(2, np.int64), 1)
+    trainer = Trainer(1, tally, 4, {})
+    scorer = StandardScorer(1, trainer)
+    scorer.learn(tally, features, rows, lesson, range(4))
+    trainer.refit(tally)
+    scorer.scores(tally, features, rows, lesson.vectors)
 
 
 class _Scratch(NamedTuple):
