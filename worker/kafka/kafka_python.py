@@ -28,6 +28,7 @@ from worker.kafka.kafka_python_config import for_kafka_python
 from worker.kafka.kafka_python_patches import (
     PollBudget,
     forgive_header_names,
+    look_again_before_resting,
     remember_group_topics,
 )
 from worker.kafka.properties import Properties
@@ -87,6 +88,7 @@ class KafkaPythonConsumer(base.Consumer):
             metrics_enabled=False,
         )
         remember_group_topics(self._consumer)
+        look_again_before_resting(self._consumer)
         self._budget = PollBudget(self._consumer)
 
     @failures()

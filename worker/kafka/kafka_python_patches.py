@@ -44,6 +44,17 @@ class PollBudget:
         return int(count) if self.bytes_left > 0 else wanted
 
 
+def look_again_before_resting(consumer: KafkaConsumer) -> None:
+    """A fetch that lands just as a poll begins is missed, and the poll sleeps 100 ms beside it."""
+    fetch = consumer._fetcher.fetch_records
+
+    def fetch_again_if_idle(*arguments: Any, **keywords: Any) -> Any:
+        records, is_idle = fetch(*arguments, **keywords)
+        return fetch(*arguments, **keywords) if is_idle else (records, is_idle)
+
+    consumer._fetcher.fetch_records = fetch_again_if_idle
+
+
 def remember_group_topics(consumer: KafkaConsumer) -> None:
     """A leader forgets the other members' topics while it rejoins.
 

@@ -216,6 +216,7 @@ class Worker:
             self._snapshotter.saved_position = replica.cursor.position
         # Before joining the group, where a long pause would cost the worker its place.
         warm_up(replica.model.settings)
+        heap.shorten_collections()
         replica.lock = self._lock
         self._replica = replica
         return replica

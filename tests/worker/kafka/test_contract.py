@@ -351,6 +351,26 @@ def test_a_rejoin_for_new_partitions_survives_the_end_of_a_poll(kafka, pipeline,
     wait_until(lambda: joined(reader).assignment == [kafka.partition, late])
 
 
+@pytest.mark.parametrize("client", ["kafka-python"])
+def test_a_fetch_that_lands_as_a_poll_begins_is_not_slept_on(kafka, pipeline, monkeypatch):
+    pipeline.produce([b"first"])
+    reader = kafka.reader_at(0)
+    wait_until(lambda: reader.poll(1, 0.1))
+    fetcher, naps = reader._consumer._fetcher, []
+
+    def send_once_it_has_landed():
+        del fetcher.send_fetches
+        pipeline.produce([b"late"])
+        fetcher.send_fetches()
+        wait_until(lambda: not fetcher.in_flight_fetches())
+        return fetcher.send_fetches()
+
+    fetcher.send_fetches = send_once_it_has_landed
+    monkeypatch.setattr("kafka.consumer.group.time", SimpleNamespace(sleep=naps.append))
+    assert list(reader.poll(1, 30)[0].values) == [b"late"]
+    assert naps == []
+
+
 def test_after_a_rebalance_what_was_not_committed_comes_again(kafka, pipeline):
     topic = f"{pipeline.group}.other"
     pipeline.create(topic)
