@@ -7,6 +7,7 @@ import argparse
 import gzip
 import json
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import openpyxl
@@ -55,17 +56,22 @@ WRITERS = {
 }
 
 
+def write_file(path, rows):
+    tweets = [(" ".join(text.split()), label) for text, label in load("corona").spliced(rows)]
+    WRITERS[path.name](pd.DataFrame(tweets, columns=["text", "label"]), path)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=400_000)
     rows = parser.parse_args().rows
-    tweets = [(" ".join(text.split()), label) for text, label in load("corona").spliced(rows)]
-    table = pd.DataFrame(tweets, columns=["text", "label"])
     heading("file", "rows", "wall s", "CPU s", "peak MB")
-    for name, write in WRITERS.items():
+    for name in WRITERS:
         for size in (rows // 10, rows):
             with tempfile.TemporaryDirectory() as folder:
-                write(table[:size], path := Path(folder, name))
+                # Not in this process, whose peak memory a child would report as its own.
+                with ProcessPoolExecutor(1) as writer:
+                    writer.submit(write_file, path := Path(folder, name), size).result()
                 cost = measure(
                     TALLYBIRD, "learn", path, "--preset=plain", f"--store={folder}/store"
                 )
