@@ -4,6 +4,7 @@ import sys
 import unicodedata
 from collections.abc import Sequence
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ GAP, LETTER, UNSPACED, SYMBOL, PUNCTUATION, INVISIBLE = range(6)
 KIND_BITS = 8
 
 _KIND_OF_CATEGORY = {"L": LETTER, "M": LETTER, "N": LETTER, "P": PUNCTUATION, "S": PUNCTUATION}
+# The ranges that Unicode 14 left empty. Each Python fills more of them, and counts must not change.
+_UNASSIGNED = Path(__file__).with_name("unassigned.txt")
 _UNSPACED_SCRIPTS = [
     (0x0E00, 0x0FFF),  # Thai, Lao, Tibetan
     (0x1000, 0x109F),  # Myanmar
@@ -107,6 +110,11 @@ def alphabet() -> Letters:
         characters = "".join(map(chr, range(first, last + 1)))
         categories = map(unicodedata.category, characters)
         kinds[first : last + 1] = [_KIND_OF_CATEGORY.get(name[0], GAP) for name in categories]
+    is_assigned = np.ones(len(points), bool)
+    for span in _UNASSIGNED.read_text().split():
+        first, last = (int(end, 16) for end in span.split("-"))
+        is_assigned[first : last + 1] = False
+    kinds[~is_assigned] = GAP
     for kind, ranges in [(UNSPACED, _UNSPACED_SCRIPTS), (SYMBOL, _EMOJI), (INVISIBLE, _INVISIBLE)]:
         for first, last in ranges:
             kinds[first : last + 1] = kind
@@ -114,7 +122,8 @@ def alphabet() -> Letters:
     kinds[[ord("!"), ord("?")]] = SYMBOL
     table: Letters = np.bitwise_or(points << KIND_BITS, kinds)
     for character, folded in _foldings().items():
-        table[ord(character)] = table[ord(folded)]
+        if is_assigned[ord(character)]:
+            table[ord(character)] = table[ord(folded)]
     return table
 
 

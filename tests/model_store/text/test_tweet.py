@@ -1,7 +1,10 @@
+import zlib
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from model_store.text.characters import alphabet
 from model_store.text.tokens import words_of
 from model_store.text.tweet import tokenise
 from tests.model_store.samples import seeded, texts
@@ -63,3 +66,8 @@ def test_very_long_words_differ_though_their_spelling_is_cut_short():
     tokens = tokenise(["a" * 500 + "b", "a" * 500 + "c"], False)
     assert words_of(tokens) == ["a" * 64] * 2
     assert tokens.hashes[0] != tokens.hashes[1]
+
+
+def test_characters_mean_on_every_python_what_they_meant_to_the_first_release():
+    assert words("old\ua7cbnew") == ["old", "new"]  # A letter since Unicode 16.
+    assert zlib.crc32(alphabet()) == 0x6986CD07  # From commit 7002829 on Python 3.11.
