@@ -20,7 +20,7 @@ from worker.journal.lineage import Origin
 from worker.journal.records import Labelled
 from worker.journal.restore import put_in_service
 from worker.journal.selection import Where, matching_any
-from worker.journal.spans import Flags, Spans
+from worker.journal.spans import Flags, Numbers, Spans
 from worker.journal.survey import Survey
 from worker.journal.tombstones import REMEMBERED
 from worker.journal.topic import Journal, persistently
@@ -58,22 +58,26 @@ class Erasure:
 
 
 class _Matcher:
-    """Finds the examples, and other labels for the same id and text, such as corrections."""
+    """Finds the examples, and other labels for the same id and text, such as corrections.
 
-    def __init__(self, criteria: Criteria) -> None:
-        self._criteria = criteria
+    After the first `seen` it takes no new tweet, as labels for that would not be refused in time.
+    """
+
+    def __init__(self, criteria: Criteria, seen: int) -> None:
+        self._criteria, self._seen = criteria, seen
         self._ids = set(criteria.ids)
         self._phrases = list(map(_comparable, criteria.containing))
         self.texts_by_id: dict[str, set[int]] = defaultdict(set)
 
-    def flags(self, examples: Labelled) -> Flags:
+    def flags(self, examples: Labelled, numbers: Numbers) -> Flags:
         ids, texts, found = examples.ids, examples.texts, self.texts_by_id
         flags = matching_any(self._criteria.where, examples)
-        if self._ids:
-            flags |= np.fromiter(map(self._ids.__contains__, ids), bool, len(ids))
         comparable = list(map(_comparable, texts)) if self._phrases else []
         for phrase in self._phrases:
             flags |= np.array([phrase in text for text in comparable])
+        flags &= numbers <= self._seen
+        if self._ids:
+            flags |= np.fromiter(map(self._ids.__contains__, ids), bool, len(ids))
         for row in np.flatnonzero(flags).tolist():
             if identity := ids[row]:
                 found[identity].add(hash(texts[row]))
@@ -84,7 +88,8 @@ class _Matcher:
 
 def preview(journal: Journal, criteria: Criteria) -> Erasure:
     """Writes nothing."""
-    survey, matcher = Survey.of(journal), _Matcher(criteria)
+    survey = Survey.of(journal)
+    matcher = _Matcher(criteria, survey.cursor.seen)
     erasure = _find(journal, survey, matcher, criteria)
     if erasure.examples:  # Earlier labels for the same tweets show only on a second pass.
         erasure = _find(journal, survey, matcher, criteria)
@@ -107,7 +112,7 @@ def _find(journal: Journal, survey: Survey, matcher: _Matcher, criteria: Criteri
     erasure, fields = Erasure(), set[str]()
     asked = {each.field for each in criteria.where}
     for examples, numbers in history.examples(journal, survey.cursor):
-        flags = matcher.flags(examples)
+        flags = matcher.flags(examples, numbers)
         erasure.examples += int(flags.sum())
         for row in np.flatnonzero(flags)[: _SAMPLES - len(erasure.samples)].tolist():
             erasure.samples.append((examples.ids[row], examples.texts[row]))
@@ -134,27 +139,23 @@ def _find(journal: Journal, survey: Survey, matcher: _Matcher, criteria: Criteri
 
 def _forget(journal: Journal, criteria: Criteria) -> tuple[Erasure, Survey]:
     """Refuse the ids from now on, then put a model in service that never had the examples."""
-    survey, matcher = Survey.of(journal), _Matcher(criteria)
+    survey = Survey.of(journal)
+    matcher = _Matcher(criteria, survey.cursor.seen)
     erasure = _find(journal, survey, matcher, criteria)
-
-    def refuse_ids(ids: list[str]) -> None:
-        for record in survey.cursor.tombstones.lacking(ids[-REMEMBERED:]).records():
-            journal.append(record)
-
     found_at, found = deepcopy(survey.cursor), matcher.texts_by_id
     # Those that had an example come last, so that they are the last to be forgotten.
-    refuse_ids([*(each for each in dict.fromkeys(criteria.ids) if each not in found), *found])
+    ids = [*(each for each in dict.fromkeys(criteria.ids) if each not in found), *found]
+    for record in survey.cursor.tombstones.lacking(ids[-REMEMBERED:]).records():
+        journal.append(record)
     cursor, lineage = survey.catch_up(journal).cursor, survey.lineage
-    meanwhile = (
-        matcher.flags(each).any() for each, _ in history.between(journal, found_at, cursor)
-    )
+    meanwhile = (matcher.flags(*each).any() for each in history.between(journal, found_at, cursor))
     if not erasure.examples and not any(meanwhile):
         return erasure, survey
     selected = []
 
     def survivors() -> Iterator[Numbered]:
         for examples, numbers in history.examples(journal, cursor):
-            flags = matcher.flags(examples)
+            flags = matcher.flags(examples, numbers)
             selected.append(numbers[flags])
             yield history.where((examples, numbers), ~flags)
 
@@ -162,7 +163,6 @@ def _forget(journal: Journal, criteria: Criteria) -> tuple[Erasure, Survey]:
     history.teach(model, survivors(), lineage.wanted(cursor.seen))
     erased = Spans.of(selected)
     erasure.examples = len(erased)
-    refuse_ids(list(found))
     if erased - lineage.erased:
         lineage = replace(lineage, erased=lineage.erased | erased, erasures=lineage.erasures + 1)
         put_in_service(journal, model, Origin(cursor, lineage))

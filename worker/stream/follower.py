@@ -1,6 +1,7 @@
 """Steps 2 to 4: a running worker's hold on the journal and on the model that follows it."""
 
 import logging
+import math
 import time
 from collections.abc import Callable, Generator, Iterator, Mapping
 
@@ -15,6 +16,8 @@ from worker.journal.topic import Journal
 from worker.messages.rows import Rows
 
 _KEEP_ALIVE_SECONDS = 1.0
+# Less than any erasure takes. A batch may have waited far longer, as for a schema registry.
+_ERASURE_SECONDS = 0.25
 _PIECE_TWEETS = 1000
 # An encoder is a thousand times slower than the counts.
 _ENCODER_PIECE_TWEETS = 64
@@ -31,6 +34,7 @@ class Follower:
         self._journal = journal
         self._replica = replica
         self._on_progress = on_progress
+        self._looked_for_erasures = -math.inf
         replica.skip_gap(journal)
         replica.on_long_work = lambda: on_progress(1)
         self._tail = journal.tail(replica.cursor.position)
@@ -39,21 +43,25 @@ class Follower:
         self, labelled: Labelled, keep_alive: Callable[[], None] = lambda: None
     ) -> dict[int, Labelled]:
         """The records written, by offset."""
-        journal, cursor = self._journal, self._replica.cursor
-        for reset in list(stale_marks(journal.cluster, cursor, labelled)):
+        journal = self._journal
+        for reset in list(stale_marks(journal.cluster, self._replica.cursor, labelled)):
             log.warning("%s was created again; learning it from its start", reset.source.topic)
             self._fold_through(reset)
-        # The fold would refuse these, but erased text must not even come back to the journal.
-        if cursor.tombstones or cursor.checkpoint or self._replica.lineage.erasures:
-            if refused := int(cursor.tombstones.covers(labelled.ids).sum()):
-                log.info("Refused %d labels for erased ids", refused)
-            labelled = cursor.would_admit(labelled)
         if encoder := self._replica.model.encoder:
             labelled.vectors = []
             for start in range(0, len(labelled), _ENCODER_PIECE_TWEETS):
                 texts = labelled.texts[start : start + _ENCODER_PIECE_TWEETS]
                 labelled.vectors += encoder.to_store(texts)
                 self._stay(keep_alive)
+        # The fold would refuse these, but erased text must not even come back to the journal.
+        if time.monotonic() - self._looked_for_erasures > _ERASURE_SECONDS:
+            self._looked_for_erasures = time.monotonic()
+            self.catch_up(journal.end(), {}, keep_alive)
+        cursor = self._replica.cursor
+        if cursor.tombstones or cursor.checkpoint or self._replica.lineage.erasures:
+            if refused := int(cursor.tombstones.covers(labelled.ids).sum()):
+                log.info("Refused %d labels for erased ids", refused)
+            labelled = cursor.would_admit(labelled)
         return dict(journal.append_examples(labelled)) if labelled else {}
 
     def catch_up(

@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+from contextlib import suppress
 
 import pytest
 
@@ -13,6 +14,7 @@ from worker.journal import stores
 from worker.journal.erase import Criteria, erase, preview
 from worker.journal.selection import Where
 from worker.journal.tombstones import Tombstones
+from worker.kafka.base import KafkaFailureError
 
 MARKER = "zebracorn"
 BOB = Criteria(where=[Where.parse("author=bob")])
@@ -93,6 +95,33 @@ def test_skips_and_an_import_outlast_an_erasure(group):
     group.assert_model_is(imported + kept[3:])
     group.promote(unskip=["11..13"], journal_only=True)
     group.assert_model_is(examples(4, 300) + kept)
+
+
+def test_a_batch_that_waited_through_an_erasure_does_not_bring_text_back(group):
+    kept, follower = with_bob(group), group.follower()
+    waiting = group.record(examples(5, 100, MARKER) + (new := examples(3, 200)))
+    run(group, BOB)
+    with suppress(KafkaFailureError):  # Its place in the journal was deleted, so it starts again.
+        follower.append(waiting)
+    assert not group.log.holds(MARKER)
+    group.follower().append(waiting)
+    group.assert_model_is(kept + new)
+
+
+def test_a_tweet_that_comes_during_an_erasure_is_not_half_erased(group):
+    with_bob(group)
+    (tweet,) = examples(1, 300, "latecomer", author="bob")
+    arrivals = [tweet, tweet._replace(label="bad", author="ann")]
+
+    def send_next():
+        group.log.before_write = lambda: None
+        group.send([arrivals.pop(0)])
+        group.log.before_write = send_next if arrivals else lambda: None
+
+    group.log.before_write = send_next
+    assert run(group, BOB).examples == 5
+    assert run(group, BOB).examples == 2
+    assert not group.log.holds("latecomer")
 
 
 def test_a_label_that_raced_its_tombstone_is_cleared_by_the_next_run(group):
