@@ -46,8 +46,7 @@ class Model:
         """Without `lexicon`, loads the one that the settings name. Takes `state` over."""
         state = state or State.blank(list(settings.classes))
         vocabulary = Vocabulary(state.keys, state.spellings)
-        if claim_first_run():
-            _warm_up_all()
+        _finish_first_run()
         self.settings = settings
         self.lexicon = load_lexicon(settings.lexicon) if lexicon is None else lexicon
         self.vectoriser = Vectoriser(settings, self.lexicon)
@@ -307,10 +306,12 @@ def warm_up(settings: Settings) -> None:
     model.learn(examples)
     model.predict(examples.texts)
     model.has_learned(examples)
+    _finish_first_run()  # An interrupted one may have left any kernel out.
 
 
-def _warm_up_all() -> None:
-    with compiling_beside(warm_up_votes):
-        warm_up(Settings.from_preset(preset="plain"))
-        warm_up(Settings.from_preset(preset="classic"))
-    warm_up(Settings.from_preset(preset="standard"))
+def _finish_first_run() -> None:
+    if claim_first_run():
+        with compiling_beside(warm_up_votes):
+            warm_up(Settings.from_preset(preset="plain"))
+            warm_up(Settings.from_preset(preset="classic"))
+        warm_up(Settings.from_preset(preset="standard"))

@@ -91,7 +91,7 @@ def compiling_beside(warm_up: Callable[[], None]) -> Iterator[None]:
         f"import gc, os; gc.disable(); from {warm_up.__module__} import {warm_up.__name__} as run; "
         "run(); os._exit(0)"  # Collecting numba's objects would take seconds.
     )
-    same_packages = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    same_packages = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     silent: dict[str, Any] = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
     command = [sys.executable, "-P", "-c", program]
     with ExitStack() as wait:

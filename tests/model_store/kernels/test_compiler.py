@@ -18,11 +18,12 @@ if __name__ == "__main__":
     print(*warm_up())
 """
 BESIDE = """
-import sys
+import pathlib, sys
 from model_store.kernels.compiler import compiling_beside
 from program import double, warm_up
 
 sys.executable = sys.argv[1]
+sys.path.append(pathlib.Path.cwd())
 with compiling_beside(warm_up):
     pass
 print(double(4), double(0.5))
