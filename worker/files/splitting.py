@@ -115,7 +115,9 @@ def parquet_rows(file: IO[bytes]) -> Iterator[Messages]:
         ) from None
     first = 1
     try:
-        for batch in parquet.ParquetFile(file, pre_buffer=False).iter_batches(_PARQUET_ROWS):
+        # Without a buffer, each column of a row group would be read whole.
+        table = parquet.ParquetFile(file, pre_buffer=False, buffer_size=1 << 20)
+        for batch in table.iter_batches(_PARQUET_ROWS):
             yield list(map(_as_json, batch.to_pylist())), list(range(first, first + len(batch)))
             first += len(batch)
     except (ArrowException, OSError, ValueError, OverflowError) as error:

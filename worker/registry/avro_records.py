@@ -36,7 +36,7 @@ def reader(text: str | None, referenced: Mapping[str, str]) -> Callable[[bytes],
         content = schemaless_reader(stream := io.BytesIO(record), schema)
         if stream.tell() != len(record):
             raise ValueError("bytes are left over")
-        if not isinstance(content, dict | str):
+        if not isinstance(content, (dict, str)):
             raise ValueError("it is neither a record nor a string")
         return content
 

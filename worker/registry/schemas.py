@@ -4,10 +4,10 @@ import logging
 import time
 import uuid
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
-from cachetools import LRUCache, TTLCache
+from cachetools import TTLCache
 from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, SchemaRegistryError
 
 from model_store.errors import TallybirdError
@@ -45,7 +45,7 @@ class Registry:
         """Hears why the last try failed, if it did. Tries go on until it raises."""
         self._config = config
         self._client = SchemaRegistryClient(config)
-        self._readers = LRUCache[bytes, RecordReader](_SCHEMAS_KEPT)
+        self._reader_for = lru_cache(_SCHEMAS_KEPT)(self._new_reader)
         self._unknown = TTLCache[bytes, str](_SCHEMAS_KEPT, _UNKNOWN_SECONDS)
 
     def for_another_thread(self) -> "Registry":
@@ -54,7 +54,7 @@ class Registry:
 
     def read(self, schema_id: bytes, record: bytes) -> Document | str | None:
         """A record's content. Raises `RefusalError` for what no waiting would cure."""
-        reader = self._readers.get(schema_id) or self._new_reader(schema_id)
+        reader = self._reader_for(schema_id)
         try:
             return reader(record)
         except (RefusalError, RecursionError):
@@ -90,8 +90,7 @@ class Registry:
     def _new_reader(self, schema_id: bytes) -> RecordReader:
         if (problem := self._unknown.get(schema_id)) is None:
             try:
-                reader = self._readers[schema_id] = self._reader_of(self._fetch(schema_id))
-                return reader
+                return self._reader_of(self._fetch(schema_id))
             except (RegistryRefusedError, ValueError) as error:
                 problem = f"schema {_spelt(schema_id)} is unknown or unusable: {str(error)!a}"
                 self._unknown[schema_id] = problem
