@@ -1,10 +1,10 @@
-FROM python:3.11.13-slim-bookworm AS build
+FROM python:3.14.8-slim-trixie AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/tallybird \
  && /opt/tallybird/bin/pip install --no-cache-dir --constraint constraints.txt ".[fast]"
 
-FROM python:3.11.13-slim-bookworm
+FROM python:3.14.8-slim-trixie
 COPY --from=build /opt/tallybird /opt/tallybird
 RUN useradd --uid 10001 --create-home tallybird \
  && install --directory --owner tallybird /models /kernels

@@ -1,4 +1,5 @@
-PYTHON ?= python3
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= $(shell command -v python$(PYTHON_VERSION) || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt --editable
 
@@ -33,7 +34,7 @@ bench: .venv/for-benchmarks .venv/for-encoder  ## Run nothing beside it
 	$(BIN)/python -m benchmarks.encoder speed
 
 constraints: .venv/for-tests  ## Pin the newest versions that pyproject.toml allows
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version $(PYTHON_VERSION) \
 		--upgrade --no-header --no-annotate --quiet --output-file constraints.txt
 
 .venv/pyvenv.cfg:
@@ -55,5 +56,5 @@ constraints: .venv/for-tests  ## Pin the newest versions that pyproject.toml all
 .venv/for-benchmarks: pyproject.toml constraints.txt | .venv/pyvenv.cfg
 	$(INSTALL) ".[fast,test,bench]"
 	$(PYTHON) -m venv .venv/quix
-	.venv/quix/bin/pip install --quiet quixstreams==3.28.1 river==0.28.0
+	.venv/quix/bin/pip install --quiet quixstreams==3.28.2 river==0.28.0
 	@touch $@

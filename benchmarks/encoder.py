@@ -83,7 +83,9 @@ def streams(options):
     for name in options.sets:
         tweets = load(name)[: options.most_labels]
         tweets, cut = sample(tweets, len(tweets), 0), len(tweets) * 4 // 5
-        rows = list(map(label_streams.Row, tweets.texts, tweets.labels, map(str, range(cut))))
+        rows = list(
+            map(label_streams.Row, tweets.texts, tweets.labels, map(str, range(cut)), strict=False)
+        )
         print_header(name, "standard", "with the encoder")
         for title, play in label_streams.STREAMS.items():
             learners = Tallybird(), Tallybird(encoder=ENCODERS[name])

@@ -30,7 +30,7 @@ def split(name, seed):
     tweets = load(name)
     tweets = sample(tweets, len(tweets), seed)
     cut = len(tweets) * 4 // 5
-    rows = map(Row, tweets.texts[:cut], tweets.labels, map(str, range(MOST_LEARNED)))
+    rows = map(Row, tweets.texts[:cut], tweets.labels, map(str, range(MOST_LEARNED)), strict=False)
     return list(rows), tweets[cut:][:MOST_HELD_OUT]
 
 

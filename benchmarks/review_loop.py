@@ -51,7 +51,7 @@ def simulate(tweets, seed, swap_at=None, marked=True):
         batch = slice(start, start + BATCH)
         predictions = model.predict(texts[batch])
         served = [predictions.classes[best] for best in predictions.best.tolist()]
-        right += sum(map(str.__eq__, served, labels[batch]))
+        right += sum(map(str.__eq__, served, labels[batch], strict=True))
         reasons = policy.reasons(predictions)
         verdicts = Examples(
             texts[batch], labels[batch], served=served, reviews=reasons if marked else None

@@ -53,7 +53,7 @@ def typed(names: Sequence[str], kind: str) -> list[Label]:
     readers: dict[str, Any] = {"int": int, "float": float, "bool": _BOOLEANS.__getitem__}
     try:
         return list(map(readers[kind], names))
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return list(names)
 
 

@@ -4,17 +4,15 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from enum import IntEnum
 from operator import itemgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 UNSURE, AUDIT = "unsure", "audit"
 
-Item = TypeVar("Item")
 
-
-def pick(column: Sequence[Item], rows: Sequence[int]) -> list[Item]:
+def pick[Item](column: Sequence[Item], rows: Sequence[int]) -> list[Item]:
     """Some entries of a column. A range of rows is much the quickest."""
     if isinstance(rows, range):
         return list(column[rows.start : rows.stop : rows.step])
@@ -40,13 +38,13 @@ class Examples:
     def __len__(self) -> int:
         return len(self.texts)
 
-    def __getitem__(self, span: slice) -> "Examples":
+    def __getitem__(self, span: slice) -> Examples:
         return self._with_columns(itemgetter(span))
 
-    def take(self, rows: Sequence[int]) -> "Examples":
+    def take(self, rows: Sequence[int]) -> Examples:
         return self._with_columns(lambda column: pick(column, rows))
 
-    def _with_columns(self, change: Callable[[Any], Any]) -> "Examples":
+    def _with_columns(self, change: Callable[[Any], Any]) -> Examples:
         columns = (getattr(self, field.name) for field in fields(self))
         changed: list[Any] = [column if column is None else change(column) for column in columns]
         return Examples(*changed)

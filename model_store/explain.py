@@ -66,7 +66,7 @@ def explain(model: Model, text: str) -> Explanation:
     def by_class(values: Doubles) -> dict[str, float]:
         return dict(zip(model.classes, values.tolist(), strict=True))
 
-    parts = list(map(WordScores, phrases, map(by_class, shares)))
+    parts = list(map(WordScores, phrases, map(by_class, shares), strict=True))
     if model.encoder:
         possible = base > IMPOSSIBLE
         share = model.encoder_scores(vectors)[0]
@@ -105,7 +105,7 @@ def telling_words(model: Model, count: int) -> dict[str, list[str]]:
     telling = {}
     for column, name in enumerate(model.classes):
         inside = counts[:, column]
-        share = inside.sum() / max(seen.sum(), 1)
+        share = inside.sum() / max(int(seen.sum()), 1)
         candidates = np.flatnonzero((inside > share * seen) & (seen >= model.settings.min_count))
         inside, outside = inside[candidates], seen[candidates] - inside[candidates]
         log_odds = np.log((inside / share + _DOUBT) / (outside / max(1 - share, 1e-9) + _DOUBT))

@@ -27,7 +27,7 @@ class Margins(NamedTuple):
     predicted: Frequencies
 
     @classmethod
-    def of(cls, confusion: Frequencies) -> "Margins":
+    def of(cls, confusion: Frequencies) -> Margins:
         right = np.diagonal(confusion, axis1=-2, axis2=-1)
         return cls(right, confusion.sum(axis=-1), confusion.sum(axis=-2))
 

@@ -230,7 +230,7 @@ class Model:
             self.scoreboard.copy(),
         )
 
-    def with_settings(self, settings: Settings) -> "Model":
+    def with_settings(self, settings: Settings) -> Model:
         """The same counts under other settings, whose label map may rename and merge classes.
 
         Raises ValueError if they would have counted otherwise, or split or drop a class.
@@ -244,13 +244,13 @@ class Model:
             model._trainer.refit(model.table.tally)
         return model
 
-    def emptied(self) -> "Model":
+    def emptied(self) -> Model:
         """With the same settings, lexicon and encoder, and nothing learned."""
         state = State.blank(list(self.settings.classes))
         encoder = self.encoder.emptied() if self.encoder else {}
         return Model(self.settings, self.lexicon, replace(state, encoder=encoder))
 
-    def succeed(self, previous: "Model") -> None:
+    def succeed(self, previous: Model) -> None:
         """Take over on a restore, so that the version and the exported counters only ever rise."""
         version = max(self.version, previous.version) + 1
         applied = self._progress.applied

@@ -3,17 +3,14 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from model_store.data import Predictions
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
-
-def map_ahead(
+def map_ahead[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int, ahead: int
-) -> Generator[tuple[Item, Result], None, None]:
+) -> Generator[tuple[Item, Result]]:
     """Each item with its result, in order, once `ahead` later items have been made.
 
     It pays only for work that releases the GIL, as the kernels do. With no `threads` it is done
@@ -47,12 +44,9 @@ class HasTexts(Protocol):
     def texts(self) -> Sequence[str]: ...
 
 
-Batch = TypeVar("Batch", bound=HasTexts)
-
-
-def predict_ahead(
+def predict_ahead[Batch: HasTexts](
     model: Predictor, batches: Iterable[Batch], ahead: int = BATCHES_AHEAD
-) -> Generator[tuple[Batch, Predictions], None, None]:
+) -> Generator[tuple[Batch, Predictions]]:
     """Each batch with its predictions, in order, once `ahead` later batches have been read."""
     threads = 0 if getattr(model, "encoder", None) else THREADS
     return map_ahead(lambda batch: model.predict(batch.texts), batches, threads, ahead)

@@ -169,11 +169,11 @@ class Settings:
         described = {label_key(self.mapped(label)): text for label, text in self.describe.items()}
         return described.get(label_key(name), name.replace("_", " "))
 
-    def learns_like(self, other: "Settings") -> bool:
+    def learns_like(self, other: Settings) -> bool:
         """Whether the same texts are counted alike under both settings, whatever their labels."""
         return self._learning == other._learning
 
-    def new_name(self, name: str, before: "Settings") -> str:
+    def new_name(self, name: str, before: Settings) -> str:
         """What a class that was counted under `before` is called here. A split is a ValueError."""
         labels = (name, *before.label_map)
         own = [label for label in labels if label_key(before.mapped(label)) == label_key(name)]

@@ -44,10 +44,10 @@ class State:
     scoreboard: Scoreboard = field(default_factory=Scoreboard)
 
     @classmethod
-    def blank(cls, classes: list[str]) -> "State":
+    def blank(cls, classes: list[str]) -> State:
         return cls(classes, np.zeros(len(classes), np.int64), np.zeros((0, len(classes)), np.int32))
 
-    def renamed(self, names: Sequence[str], allowed: Sequence[str]) -> "State":
+    def renamed(self, names: Sequence[str], allowed: Sequence[str]) -> State:
         """With a new name for each class. Those that share one are merged, by adding their counts.
 
         Raises ValueError if there are `allowed` classes, and a name is not among them.

@@ -73,7 +73,7 @@ class ComposeKafka(Broker):
         names = (name.removeprefix("KAFKA_").lower().replace("_", ".") for name in self.variables)
         settings = dict(zip(names, self.variables.values(), strict=True)) | BROKER_OVERRIDES
         (path := self.folder / "properties").write_text(
-            "".join(map("{}={}\n".format, settings, settings.values()))
+            "".join(map("{}={}\n".format, settings, settings.values(), strict=True))
         )
         return path
 

@@ -54,7 +54,7 @@ class Vocabulary:
             self.spellings += spell(tokens, new_words).encode()
         return rows, range(span.start, stop)
 
-    def only(self, kept: Flags) -> "Vocabulary":
+    def only(self, kept: Flags) -> Vocabulary:
         spellings = np.frombuffer(self.spellings, np.uint8)
         lengths = np.diff(np.flatnonzero(spellings == ord("\n")), prepend=-1)
         kept_bytes = np.repeat(kept[are_words(self.keys)], lengths)

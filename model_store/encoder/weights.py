@@ -78,7 +78,7 @@ def _download(name: str) -> Path:
     try:
         if _has_weights(folder := fetch(local_files_only=True)):
             return folder
-    except (OSError, ValueError):
+    except OSError, ValueError:
         pass
     try:
         return fetch(local_files_only=False)

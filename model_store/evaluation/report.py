@@ -18,7 +18,7 @@ class Averages:
     f1: float
 
     @classmethod
-    def of(cls, scores: Scores) -> "Averages":
+    def of(cls, scores: Scores) -> Averages:
         return cls(*map(float, scores))
 
 
@@ -66,7 +66,7 @@ class ReportBuilder:
         predicted: NDArray[np.intp],
         confidence: NDArray[np.float64],
     ) -> None:
-        self._grow(1 + max(actual.max(initial=-1), predicted.max(initial=-1)))
+        self._grow(1 + int(max(actual.max(initial=-1), predicted.max(initial=-1))))
         np.add.at(self._confusion, (actual, predicted), 1)
         # Bins are closed on the right, as in scikit-learn's calibration_curve.
         bins = np.searchsorted(np.linspace(0, 1, CALIBRATION_BINS + 1)[1:-1], confidence)

@@ -1,7 +1,6 @@
 """The kinds of array that kernels pass around."""
 
 import math
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +15,13 @@ Doubles = NDArray[np.float64]
 Vectors = NDArray[np.int8]
 """A row for each text. Without an encoder there are no columns."""
 
-Number = TypeVar("Number", bound=np.generic)
 
 _CACHE_LINE = 64
 
 
-def aligned_zeros(shape: tuple[int, ...], dtype: type[Number]) -> NDArray[Number]:
+def aligned_zeros[Number: np.generic](
+    shape: tuple[int, ...], dtype: type[Number]
+) -> NDArray[Number]:
     """No eight values that are loaded together straddle two cache lines.
 
     Pages that are never written take no memory.

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core import event
@@ -17,24 +17,22 @@ from numba.extending import register_jitable
 
 from model_store.cache import user_cache
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 # The kernels, and the modules whose constants are compiled into them.
 _SOURCES = ("kernels/*", "text/*", "counting/*", "scoring/*", "prequential/*", "labels", "limits")
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """A loop that Python calls. It releases the GIL, and is compiled once per installation."""
     return _cached(function, nogil=True)
 
 
-def brief_kernel(function: Function) -> Function:
+def brief_kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """One that keeps the GIL, as getting it back from a busy thread would take far longer."""
     return _cached(function, nogil=False)
 
 
-def _cached(function: Function, nogil: bool) -> Function:
+def _cached[Function: Callable[..., Any]](function: Function, nogil: bool) -> Function:
     config: Any = numba.config
     usual_folder, config.CACHE_DIR = config.CACHE_DIR, str(_cache_folder())
     try:
@@ -46,7 +44,7 @@ def _cached(function: Function, nogil: bool) -> Function:
         config.CACHE_DIR = usual_folder
 
 
-def step(function: Function) -> Function:
+def step[Function: Callable[..., Any]](function: Function) -> Function:
     """A part of a kernel, compiled into each kernel that calls it. It makes and returns no array.
 
     So it need not count references, which would take time both to compile and to run.
@@ -54,12 +52,12 @@ def step(function: Function) -> Function:
     return _inlined(function, _nrt=False)
 
 
-def allocating_step(function: Function) -> Function:
+def allocating_step[Function: Callable[..., Any]](function: Function) -> Function:
     """A step that makes or returns arrays."""
     return _inlined(function, _nrt=True)
 
 
-def _inlined(function: Function, **options: Any) -> Function:
+def _inlined[Function: Callable[..., Any]](function: Function, **options: Any) -> Function:
     return register_jitable(forceinline=True, **_OPTIONS, **options)(function)
 
 

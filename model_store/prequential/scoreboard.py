@@ -116,7 +116,7 @@ class Scoreboard:
             actual, is_wrong, board["recent_surprise"][slots], detector["reference"]
         )
 
-    def succeed(self, previous: "Scoreboard", previous_classes: Sequence[str]) -> None:
+    def succeed(self, previous: Scoreboard, previous_classes: Sequence[str]) -> None:
         """Take over on a restore: totals and history go on; windows and detector start afresh."""
         inherited = previous.lifetime_confusion(previous_classes)
         self._inherited_classes, self._inherited_confusion = inherited

@@ -1,13 +1,13 @@
 """Per-class counts over a run of labels, and the scores that the detector reads from them."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from model_store.kernels.compiler import kernel, step
 from model_store.limits import MAX_CLASSES
 
-Record: TypeAlias = Any
+type Record = Any
 """One element of a structured array. Kernels read and write its fields in place, by name."""
 
 WINDOW = np.dtype(

@@ -31,7 +31,7 @@ class Lesson(NamedTuple):
     novelty: Integers
 
     @classmethod
-    def of(cls, labels: Integers, old_labels: Integers, vectors: Vectors) -> "Lesson":
+    def of(cls, labels: Integers, old_labels: Integers, vectors: Vectors) -> Lesson:
         size = len(labels)
         blanks = np.full(size, NO_CLASS), np.zeros(size), np.zeros(size), np.full(size, NEW)
         return cls(labels, old_labels, vectors, *blanks)

@@ -93,7 +93,7 @@ class Trainer:
         self.layer = starting_layer(classes, voter.starting_weights if voter else ())
         try:
             self.layer = layer_of(state["shared"], state["own"], len(self.layer.shared), classes)
-        except (KeyError, ValueError):
+        except KeyError, ValueError:
             self._standing.fitted_on = 0
             self.refit(tally)
         largest = np.max([abs(weights).max() for weights in self.layer])
@@ -147,7 +147,7 @@ class Trainer:
             else:
                 self._judge_trial(tally, scoreboard, latest)
             if end_block(self.mix, beats_a_guess and latest.are_fair):
-                labels = self._sample.offered.sum()
+                labels = int(self._sample.offered.sum())
                 is_stale = (
                     _GROWTH_IF_UNSTEADY * self._standing.fitted_at < labels < 2 * MOST_MEMBERS
                 )
@@ -194,7 +194,7 @@ class Trainer:
         sample, standing = self._sample, self._standing
         if not len(sample) or (2 * len(sample) < standing.fitted_on and not sample.is_full):
             return False
-        shares = [each / max(each.sum(), 1) for each in (sample.offered, tally.examples)]
+        shares = [each / max(int(each.sum()), 1) for each in (sample.offered, tally.examples)]
         unlike = np.maximum(shares[1] - shares[0][: len(shares[1])], 0).sum()
         return not standing.is_inherited or bool(unlike < _MOST_UNLIKE)
 

@@ -184,6 +184,6 @@ def _check(state: State) -> None:
     _require(state.progress.applied == 0 or classes > 0, "progress")
 
 
-def _require(holds: bool, part: str) -> None:
+def _require(holds: object, part: str) -> None:
     if not holds:
         raise ValueError(part)

@@ -66,7 +66,7 @@ def holds(folder, word):
     def contents(path):
         try:
             return path.read_bytes()
-        except (FileNotFoundError, IsADirectoryError):
+        except FileNotFoundError, IsADirectoryError:
             return b""
 
     return any(word.encode() in contents(path) for path in folder.rglob("*"))

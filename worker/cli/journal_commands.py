@@ -12,7 +12,7 @@ from click.core import ParameterSource
 
 from model_store.errors import TallybirdError
 from worker.cli.command import command
-from worker.cli.parameters import PATH, Function, option
+from worker.cli.parameters import PATH, option
 from worker.cli.shared_options import GivenSettings, Storage
 from worker.options import Connection, Topics, parse_moment
 from worker.registry.access import RegistryAccess
@@ -28,7 +28,7 @@ _NOT_INHERITED = (ParameterSource.COMMANDLINE, ParameterSource.DEFAULT_MAP)
 
 
 @contextmanager
-def _opened(connection: Connection, topics: Topics, *, create: bool = False) -> Iterator["Journal"]:
+def _opened(connection: Connection, topics: Topics, *, create: bool = False) -> Iterator[Journal]:
     from worker.journal.topic import Journal
     from worker.kafka.cluster import Cluster
 
@@ -39,7 +39,9 @@ def _opened(connection: Connection, topics: Topics, *, create: bool = False) -> 
         yield opened
 
 
-def _where(spelling: str, help: str) -> Callable[[Function], Function]:
+def _where[Function: Callable[..., object]](
+    spelling: str, help: str
+) -> Callable[[Function], Function]:
     return option(spelling, help, multiple=True, free_text=True, metavar="FIELD=VALUE")
 
 
@@ -53,7 +55,7 @@ def _restore_command(path: Path, topics: Topics) -> str:
     return shlex.join(words)
 
 
-def _tell_undo(restored: "Restored", topics: Topics) -> None:
+def _tell_undo(restored: Restored, topics: Topics) -> None:
     if restored.skipped_since:
         note(f"It goes without {restored.skipped_since:,} examples that were skipped since.")
     if restored.replaced:
@@ -234,7 +236,7 @@ def _lines_of(file: Path) -> list[str]:
         raise TallybirdError(f"{file} is not UTF-8 text ({error}); save it so") from error
 
 
-def _configs(cluster: "Cluster", names: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
+def _configs(cluster: Cluster, names: list[str]) -> Iterator[tuple[str, dict[str, str]]]:
     """Of the topics that exist. Whoever erases need not be allowed to see the others."""
     for name in names:
         try:

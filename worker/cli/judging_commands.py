@@ -160,7 +160,7 @@ def _is_page_or_empty(path: Path) -> bool:
     return not start or start.startswith((b"<!doctype html", b"<html"))
 
 
-def _check(evaluation: "Evaluation", by: str | None) -> None:
+def _check(evaluation: Evaluation, by: str | None) -> None:
     from model_store.evaluation.evaluator import NO_GROUP
 
     if by and set(evaluation.groups) <= {NO_GROUP}:

@@ -4,13 +4,11 @@ import dataclasses
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from types import UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin
+from typing import Any, Literal, Union, get_args, get_origin
 
 import click
 from click.core import ParameterSource
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 PREFIX = "TALLYBIRD_"
 OWN_SECTION = "Options"
 # Elsewhere an empty value is more likely an unset shell variable, as in --skip "$RANGE".
@@ -84,7 +82,9 @@ class Option(click.Option):
         return dict(pair.split("=", 1) if self.free_text else pair.rsplit("=", 1) for pair in value)
 
 
-def option(spelling: str, help: str, **rest: Any) -> Callable[[Function], Function]:
+def option[Function: Callable[..., Any]](
+    spelling: str, help: str, **rest: Any
+) -> Callable[[Function], Function]:
     return click.option(spelling, cls=Option, help=help, **rest)
 
 
@@ -96,7 +96,7 @@ def options_of(group: Any) -> Iterator[Option]:
     for field in dataclasses.fields(group):
         hint, help, *extra = get_args(field.type)
         kind = get_origin(hint)
-        item = get_args(hint)[0] if kind in (tuple, Mapping, Union, UnionType) else hint
+        item = get_args(hint)[0] if kind in (tuple, Mapping, Union) else hint
         choices = click.Choice(get_args(item)) if get_origin(item) is Literal else None
         arguments: dict[str, Any] = {
             "type": choices or (PATH if item is Path else item),

@@ -35,8 +35,8 @@ class Output:
     ] = "json"
 
     def format(
-        self, registry: "Registry | None", topics: Sequence[str], of_predictions: bool
-    ) -> "Format":
+        self, registry: Registry | None, topics: Sequence[str], of_predictions: bool
+    ) -> Format:
         if self.output_format != "avro":
             return self.output_format
         if registry is None:

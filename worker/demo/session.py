@@ -109,6 +109,6 @@ def _interrupt(number: int, _: object) -> None:
     sys.exit(128 + number)
 
 
-def _on_stop_signals(handler: "signal._HANDLER") -> None:
+def _on_stop_signals(handler: signal._HANDLER) -> None:
     for number in _STOP_SIGNALS:
         signal.signal(number, handler)

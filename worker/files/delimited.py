@@ -121,7 +121,7 @@ class RecordSplitter:
             [bare if quoted is None else _ESCAPED.sub(r"\1", quoted) for quoted, bare in pairs]
             if grammar.backslashes
             else [bare if quoted is None else quoted.replace('""', '"') for quoted, bare in pairs]
-            for pairs in map(zip, cells[::2], cells[1::2])
+            for pairs in map(zip, cells[::2], cells[1::2], strict=True)
         ]
         odd = {}
         if any(misfits):

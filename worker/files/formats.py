@@ -76,7 +76,7 @@ def read_blocks(source: InputFile, request: Request) -> Iterator[DecodedBlock]:
     )
 
 
-def _refuse_foreign(head: AnyStr, patterns: dict[str, AnyStr]) -> None:
+def _refuse_foreign[AnyStr: (bytes, str)](head: AnyStr, patterns: dict[str, AnyStr]) -> None:
     for name, pattern in patterns.items():
         if re.match(pattern, head, re.MULTILINE):
             raise FileError(f"it is {name}, which is not read; save it as CSV or JSON Lines")

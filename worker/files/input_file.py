@@ -10,6 +10,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from compression import zstd
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
@@ -20,11 +21,6 @@ import chardet
 from model_store.errors import TallybirdError
 from worker.messages.any_shape import MAX_MESSAGE_BYTES
 from worker.messages.decoder import Decoded
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 logger = logging.getLogger(__name__)
 

@@ -139,7 +139,7 @@ def _layers(message: str) -> Iterator[Document]:
         while isinstance(layer, dict):
             yield layer
             layer = None if "text" in layer else unwrap(layer)
-    except (RefusalError, RecursionError):
+    except RefusalError, RecursionError:
         return  # The decoder will report it.
 
 

@@ -44,7 +44,7 @@ def read_rows(
     need_labels: bool,
     *,
     ignore_labels: bool = False,
-    accounts: "list[Account] | None" = None,
+    accounts: list[Account] | None = None,
 ) -> Iterator[Rows]:
     """Non-empty batches of rows, in order, each with an id. The path "-" is standard input.
 

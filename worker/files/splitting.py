@@ -55,7 +55,7 @@ def array_items(texts: Iterable[str]) -> Iterator[Messages]:
             open_brackets += gap.count("[") - gap.count("]")
             try:
                 _, end = _SCANNER.raw_decode(pending, at)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 break
             items.append(pending[at:end])
             lines.append(line)
@@ -77,7 +77,7 @@ def page_rows(message: str, text_field: str | None) -> list[Document] | None:
         page = parse_text(message)
         if not isinstance(page, dict) or unwrap(page):
             return None
-    except (RefusalError, RecursionError):
+    except RefusalError, RecursionError:
         return None  # The decoder will report it.
     if at_path(page, text_field or "text") is not None:
         return None

@@ -51,5 +51,6 @@ def export(journal: Journal, within: Range, where: Sequence[Where] = ()) -> Iter
             shown.texts,
             (~wanted.covers(numbers)).tolist(),
             *(column or [None] * len(shown) for column in optional),
+            strict=True,
         )
         yield encoder.encode_lines(lines)

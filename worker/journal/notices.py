@@ -27,7 +27,7 @@ def deleted_ids(
         if schemas or _MAY_BE_A_NOTICE.search(value):
             try:
                 ids.append(deleted_id(deserialise.parse(value, headers, schemas), id_field))
-            except (RefusalError, RecursionError):
+            except RefusalError, RecursionError:
                 unreadable += 1
     if unreadable:
         hint = "" if schemas else "; Avro and Protobuf need --schema-registry"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import chain, pairwise
-from typing import Annotated, Any, Self, TypeVar
+from typing import Annotated, Any, Self
 
 import msgspec
 from msgspec import Meta, Struct
@@ -210,7 +210,6 @@ Record = (
 Entry = tuple[int, Record | None]
 """An offset and its record, which is None for a message that Tallybird did not write."""
 
-Divisible = TypeVar("Divisible", Labelled, Copy)
 
 _envelopes = msgspec.msgpack.Decoder(tuple[str, int, msgspec.Raw])
 _bodies: msgspec.msgpack.Decoder[Record] = msgspec.msgpack.Decoder(Record)
@@ -249,7 +248,7 @@ def _from_format_1(body: msgspec.Raw) -> Record:
     return record
 
 
-def pack(labelled: Divisible, max_bytes: int) -> Iterator[tuple[Divisible, bytes]]:
+def pack[Kind: (Labelled, Copy)](labelled: Kind, max_bytes: int) -> Iterator[tuple[Kind, bytes]]:
     """The examples, in order, as records that fit, each with its encoding."""
     value = encode(labelled)
     if len(value) <= max_bytes or len(labelled) == 1:

@@ -5,7 +5,7 @@ import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
 from functools import cached_property
-from typing import Self, TypeVar
+from typing import Self
 
 from model_store.errors import TallybirdError
 from worker.journal import records
@@ -15,8 +15,9 @@ from worker.journal.records import (
     Blob,
     Checkpoint,
     Chunk,
-    Divisible,
+    Copy,
     Entry,
+    Labelled,
     Padding,
     Record,
     Restore,
@@ -30,8 +31,6 @@ REQUIRED_CONFIG = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.
 _MIN_RECORD_BYTES = 500_000
 _FRAMING_BYTES = 10_000
 ATTEMPTS = 6
-
-T = TypeVar("T")
 
 
 def journal_faults(topic: Topic, config: Mapping[str, str]) -> list[str]:
@@ -57,7 +56,7 @@ class OvertakenError(KafkaFailureError):
         super().__init__(f"another command changed the journal {name} meanwhile; try again")
 
 
-def persistently(attempt: Callable[[], T]) -> T:
+def persistently[T](attempt: Callable[[], T]) -> T:
     for _ in range(ATTEMPTS - 1):
         with suppress(OvertakenError):
             return attempt()
@@ -154,7 +153,7 @@ class Journal:
     def append(self, record: Record) -> int:
         return self._producer.append(self.partition, records.encode(record))
 
-    def append_examples(self, examples: Divisible) -> Iterator[tuple[int, Divisible]]:
+    def append_examples[Kind: (Labelled, Copy)](self, examples: Kind) -> Iterator[tuple[int, Kind]]:
         """Each record is acknowledged before the next is sent, so a failure leaves no gap."""
         for record, value in records.pack(examples, self.record_bytes):
             yield self._producer.append(self.partition, value), record

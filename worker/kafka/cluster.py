@@ -6,7 +6,7 @@ import logging
 import uuid
 from collections.abc import Callable, Collection, Mapping, Sequence
 from logging.handlers import BufferingHandler
-from typing import NamedTuple, ParamSpec, Self, TypeVar
+from typing import NamedTuple, Self
 
 from kafka import KafkaAdminClient, OffsetAndMetadata, TopicPartition, errors
 from kafka.admin import ConfigResource, OffsetSpec
@@ -30,9 +30,6 @@ from worker.options import Connection, Topics
 # Kafka's default for max.message.bytes, less a little; never exceeded, even where allowed.
 MAX_RECORD_BYTES = 1_000_000
 _PING_SECONDS = 2.0
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 
 class UnreachableError(KafkaFailureError):
@@ -58,7 +55,7 @@ def choose_client(connection: Connection) -> str:
     return connection.client
 
 
-def retried(call: Callable[P, T]) -> Callable[P, T]:
+def retried[**P, T](call: Callable[P, T]) -> Callable[P, T]:
     return with_retries(failures()(call))
 
 

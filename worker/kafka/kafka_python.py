@@ -187,7 +187,7 @@ class KafkaPythonProducer(base.Producer):
         if transactional_id:
             try:
                 with_timeout(self._producer.init_transactions)
-            except (KafkaError, KafkaFailureError):
+            except KafkaError, KafkaFailureError:
                 self.close()
                 raise
 

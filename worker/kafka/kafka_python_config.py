@@ -68,6 +68,6 @@ def _trusting(authority: str | None) -> ssl.SSLContext:
             context = ssl.create_default_context(cafile=authority)
     except OSError as error:
         raise TallybirdError(f"cannot load {authority} ({error}); it must be PEM") from error
-    # Python 3.13 began to refuse a CA with no keyUsage, which Kafka's other clients accept.
+    # Python refuses a CA with no keyUsage, which Kafka's other clients accept.
     context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     return context

@@ -293,7 +293,7 @@ class LibrdkafkaProducer(base.Producer):
         if on_delivery or messages.times or messages.headers:
             columns += [repeat(_ANY_PARTITION), repeat(on_delivery), repeat(None)]
             columns += [messages.times or repeat(0), messages.headers or repeat(None)]
-        deque(map(produce, *columns), maxlen=0)
+        deque(map(produce, *columns, strict=False), maxlen=0)
 
     def _flush(self, seconds: float) -> None:
         if unsent := self._producer.flush(seconds + 1):

@@ -83,5 +83,5 @@ class TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
             ) from None
         except OSError as error:
             raise KafkaFailureError(f"cannot reach {endpoint} ({error})") from None
-        except (HTTPException, ValueError, KeyError, AttributeError, TypeError):
+        except HTTPException, ValueError, KeyError, AttributeError, TypeError:
             raise KafkaFailureError(f"{endpoint} answered with no access token") from None

@@ -6,15 +6,13 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future, wait
 from functools import wraps
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from worker.kafka.base import TIMEOUT_SECONDS, KafkaFailureError, KafkaRefusedError
 
 _CLOSE_SECONDS = 5.0
 _RETRY_SECONDS = 0.25
 
-P = ParamSpec("P")
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -22,7 +20,7 @@ class NoAnswerError(KafkaFailureError):
     """The call is still running, on a thread of its own."""
 
 
-def with_timeout(call: Callable[..., T], *arguments: Any, **keywords: Any) -> T:
+def with_timeout[T](call: Callable[..., T], *arguments: Any, **keywords: Any) -> T:
     """Wait for the call from outside. One that hangs is left behind, with its client."""
     outcome = _start(call, arguments, keywords)
     if not wait([outcome], TIMEOUT_SECONDS).done:
@@ -30,7 +28,7 @@ def with_timeout(call: Callable[..., T], *arguments: Any, **keywords: Any) -> T:
     return outcome.result()
 
 
-def with_retries(call: Callable[P, T]) -> Callable[P, T]:
+def with_retries[**P, T](call: Callable[P, T]) -> Callable[P, T]:
     """Outlast what passes, such as an election or a frozen broker, for `TIMEOUT_SECONDS`."""
 
     @wraps(call)
@@ -58,7 +56,7 @@ def close_quietly(close: Callable[..., object], **keywords: Any) -> None:
         log.warning("Gave up waiting for a Kafka client to close")
 
 
-def _start(call: Callable[..., T], arguments: Any, keywords: Any) -> Future[T]:
+def _start[T](call: Callable[..., T], arguments: Any, keywords: Any) -> Future[T]:
     outcome: Future[T] = Future()
 
     def attempt() -> None:

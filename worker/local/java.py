@@ -31,7 +31,7 @@ def java_command() -> list[str]:
     except (OSError, RuntimeError) as error:
         raise TallybirdError(
             "cannot set up the local broker, which needs access to Maven Central and Java 17 or "
-            f"later (apt install openjdk-17-jre-headless, or brew install openjdk): {error}"
+            f"later (apt install default-jre-headless, or brew install openjdk): {error}"
         ) from error
     return [str(java), "-Xmx1g", "-XX:+UseSerialGC", "-cp", str(jars / "*")]
 

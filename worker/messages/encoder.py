@@ -37,7 +37,7 @@ class Encoder:
     def encode(
         self,
         rows: Rows,
-        predictions: "Predictions",
+        predictions: Predictions,
         sources: Sequence[str],
         reviews: Sequence[str | None] | None = None,
         with_text: bool = False,
@@ -108,7 +108,7 @@ def _kept_columns(rows: Rows) -> Columns:
 
 def _objects(columns: Columns) -> Iterator[Any]:
     """An object for each row of the columns."""
-    return map(_object_type(tuple(columns)), *columns.values())
+    return map(_object_type(tuple(columns)), *columns.values(), strict=False)
 
 
 @lru_cache(maxsize=16)

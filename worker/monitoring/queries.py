@@ -75,7 +75,7 @@ def _messages_in(body: bytes) -> list[bytes] | None:
     """None unless the body is a JSON array."""
     try:
         messages = _split_array(body)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     if len(messages) > MAX_MESSAGES:
         raise QueryError(413, Code.TOO_LARGE, f"over {MAX_MESSAGES:,} messages; send fewer at once")

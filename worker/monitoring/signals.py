@@ -30,7 +30,7 @@ class Block:
     words: int = 0
     unknown_words: int = 0
 
-    def __add__(self, other: "Block") -> "Block":
+    def __add__(self, other: Block) -> Block:
         return Block(
             self.counts + other.counts,
             self.confidence + other.confidence,

@@ -5,11 +5,8 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 from worker.monitoring.monitor import Monitor
-
-Result = TypeVar("Result")
 
 BUSY_SHARE = 0.25
 """The share of the time that requests may take while messages are flowing."""
@@ -26,7 +23,9 @@ class Throttle:
         self._thread = ThreadPoolExecutor(1, "http-work")
         self._resume_at = 0.0
 
-    async def run(self, endpoint: str, work: Callable[[], Result], is_small: bool) -> Result:
+    async def run[Result](
+        self, endpoint: str, work: Callable[[], Result], is_small: bool
+    ) -> Result:
         async with self._queues[endpoint], self._turn:
             if (rest := self._resume_at - time.monotonic()) > _SHORTEST_REST:
                 await asyncio.sleep(rest)
@@ -36,7 +35,7 @@ class Throttle:
             loop = asyncio.get_running_loop()
             return await loop.run_in_executor(self._thread, self._timed, work)
 
-    def _timed(self, work: Callable[[], Result]) -> Result:
+    def _timed[Result](self, work: Callable[[], Result]) -> Result:
         started, processor_time = time.monotonic(), time.thread_time()
         try:
             return work()

@@ -32,7 +32,7 @@ class RegistryAccess:
         Path | None, "A PEM file with this client's certificate and its key."
     ] = None
 
-    def open(self) -> "Registry | None":
+    def open(self) -> Registry | None:
         """None if no registry is named. Nothing is asked of it yet."""
         if not self.schema_registry:
             return None

@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any
 
 from cachetools import TTLCache
 from confluent_kafka.schema_registry import Schema, SchemaRegistryClient, SchemaRegistryError
@@ -15,7 +15,6 @@ from worker.messages.deserialise import Document, parse_text
 from worker.messages.refusals import Code, RefusalError
 from worker.registry import avro_records, protobuf_records
 
-T = TypeVar("T")
 RecordReader = Callable[[bytes], Document | str | None]
 
 _SCHEMAS_KEPT = 1000
@@ -48,7 +47,7 @@ class Registry:
         self._reader_for = lru_cache(_SCHEMAS_KEPT)(self._new_reader)
         self._unknown = TTLCache[bytes, str](_SCHEMAS_KEPT, _UNKNOWN_SECONDS)
 
-    def for_another_thread(self) -> "Registry":
+    def for_another_thread(self) -> Registry:
         """One that shares nothing with this, and gives up at the first failure."""
         return Registry(self._config)
 
@@ -57,7 +56,7 @@ class Registry:
         reader = self._reader_for(schema_id)
         try:
             return reader(record)
-        except (RefusalError, RecursionError):
+        except RefusalError, RecursionError:
             raise
         except Exception as error:  # Neither library says what a broken record may raise.
             cause = str(error) or "it is cut off"
@@ -120,7 +119,7 @@ class Registry:
                 texts |= self._referenced(found, seen) | {name: found.schema_str or ""}
         return texts
 
-    def _ask(self, request: Callable[[], T]) -> T:
+    def _ask[T](self, request: Callable[[], T]) -> T:
         self.before_request(None)
         next_log = 0.0
         while True:
@@ -137,7 +136,7 @@ class Registry:
                 log.warning("Waiting: %s", cause)
             time.sleep(_RETRY_SECONDS)
 
-    def _try(self, request: Callable[[], T], is_registry: bool = False) -> T:
+    def _try[T](self, request: Callable[[], T], is_registry: bool = False) -> T:
         try:
             return request()
         except SchemaRegistryError as error:

@@ -55,7 +55,7 @@ def examine(
     topics: Topics,
     labelling: Labelling,
     fields: Fields,
-    registry: "Registry | None",
+    registry: Registry | None,
 ) -> Iterator[Finding]:
     needs = _needs(topics, labelling)
     yield Finding("connection", True, f"{cluster.address}, with {cluster.client}")

@@ -92,7 +92,7 @@ class Follower:
 
     def classify(
         self, tweets: Rows, keep_alive: Callable[[], None]
-    ) -> Generator[tuple[Rows, Predictions], None, None]:
+    ) -> Generator[tuple[Rows, Predictions]]:
         """In pieces, so that each is sent while later ones are classified.
 
         Other threads read the model until this is exhausted or closed. With an encoder all is done

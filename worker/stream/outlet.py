@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, compress
 from operator import attrgetter, itemgetter
-from typing import TypeVar
 
 from model_store.data import Predictions, pick
 from worker.kafka.base import Headers, KafkaRefusedError, Outgoing, Producer
@@ -25,7 +24,6 @@ _MARGIN_BYTES = 2_000
 _HEADER_FRAMING_BYTES = 10
 _ERROR_CHARACTERS = 400
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 
@@ -142,7 +140,7 @@ class Outlet:
         longest_key = max(map(len, filter(None, keys)), default=0)
         if headers is None and longest_key + max(map(len, values), default=0) <= self._room:
             return set()
-        sizes = map(record_size, keys, values, headers or [None] * len(values))
+        sizes = map(record_size, keys, values, headers or [None] * len(values), strict=True)
         return {row for row, size in enumerate(sizes) if size > self._room}
 
     def _letters(self, batch: Batch, failures: Sequence[Failure]) -> Outgoing:
@@ -200,5 +198,5 @@ def record_size(key: bytes | None, value: bytes, headers: Headers | None) -> int
     return size
 
 
-def _without(column: Sequence[T], rows: set[int]) -> list[T]:
+def _without[T](column: Sequence[T], rows: set[int]) -> list[T]:
     return [each for row, each in enumerate(column) if row not in rows]

@@ -117,7 +117,7 @@ class Replay:
         starts, ends = self._cluster.starts(topic.partitions), self._cluster.ends(topic.partitions)
         wanted = {each: [range(starts[each], ends[each])] for each in topic.partitions}
         for partition, *columns in scan(consumer, wanted):
-            found = map(Letter, *columns)
+            found = map(Letter, *columns, strict=True)
             yield partition, [letter for letter in found if letter.offset < ends[partition]]
 
     def _sent_before(

@@ -62,7 +62,7 @@ class Worker:
     store: Store
     encoder: Encoder
     labelling: Labelling
-    registry: "Registry | None"
+    registry: Registry | None
     stopping: threading.Event = field(default_factory=threading.Event)
 
     def __post_init__(self) -> None:

@@ -126,7 +126,9 @@ class Index:
                 rows = rows[np.argsort(keys[rows])]
                 generation = self._generation_for(slot)
                 generation.entries += len(rows)
-                pairs = map('"{}":{}'.format, keys[rows].tolist(), places[rows].tolist())
+                pairs = map(
+                    '"{}":{}'.format, keys[rows].tolist(), places[rows].tolist(), strict=True
+                )
                 database.execute(_INSERT, (generation.number, f"{{{','.join(pairs)}}}"))
             for expired in [each for each in contents.generations if each.slot < oldest]:
                 database.execute("DELETE FROM entries WHERE generation = ?", (expired.number,))

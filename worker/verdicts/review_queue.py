@@ -135,7 +135,7 @@ class ReviewQueue:
         for offset, key, value in zip(records.offsets, records.keys, records.values, strict=True):
             try:
                 question = msgspec.convert(self._decoder.document(value or b""), Question)
-            except (RefusalError, RecursionError, msgspec.ValidationError):
+            except RefusalError, RecursionError, msgspec.ValidationError:
                 continue  # Another program's message.
             tasks.append(_Task(question, records.partition, offset, key, value or b""))
         return tasks

@@ -26,9 +26,7 @@ class TopicReader:
     def partitions(self, topics: Collection[str]) -> list[Partition]:
         return [each for topic in self.cluster.topics(topics).values() for each in topic.partitions]
 
-    def read(
-        self, wanted: Mapping[Partition, Sequence[range]]
-    ) -> Generator[ConsumerRecords, None, None]:
+    def read(self, wanted: Mapping[Partition, Sequence[range]]) -> Generator[ConsumerRecords]:
         """As `scan`, leaving out whatever has been deleted."""
         if not wanted:
             return

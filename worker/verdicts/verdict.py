@@ -23,7 +23,7 @@ class Sent(NamedTuple):
     offset: int
     time: int
 
-    def is_after(self, other: "Sent") -> bool:
+    def is_after(self, other: Sent) -> bool:
         if self.partition == other.partition:
             return self.offset > other.offset
         return self.time > other.time

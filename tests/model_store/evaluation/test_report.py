@@ -30,8 +30,10 @@ def test_scores_agree_with_scikit_learn(seed):
     actual, predicted, confidence = random_run(seed)
     report = report_in_batches(actual, predicted, confidence)
 
-    def expected(**options):
-        return metrics.precision_recall_fscore_support(actual, predicted, **options)
+    def expected(average=None, **options):
+        return metrics.precision_recall_fscore_support(
+            actual, predicted, average=average, **options
+        )
 
     assert report.accuracy == pytest.approx(metrics.accuracy_score(actual, predicted))
     assert report.majority_baseline == pytest.approx(np.bincount(actual).max() / len(actual))
@@ -48,7 +50,9 @@ def test_scores_agree_with_scikit_learn(seed):
 def test_reliability_agrees_with_scikit_learn(seed):
     actual, predicted, confidence = random_run(seed)
     report = report_in_batches(actual, predicted, confidence)
-    accuracy, mean = calibration_curve(actual == predicted, confidence, n_bins=10, pos_label=True)
+    accuracy, mean = calibration_curve(
+        actual == predicted, confidence, n_bins=10, pos_label=True, strategy="uniform"
+    )
 
     assert [each.accuracy for each in report.reliability] == pytest.approx(accuracy)
     assert [each.confidence for each in report.reliability] == pytest.approx(mean)

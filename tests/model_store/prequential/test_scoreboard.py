@@ -21,7 +21,9 @@ def test_scores_agree_with_scikit_learn():
         assert scores.macro_f1 == pytest.approx(metrics.f1_score(*pairs, average="macro"))
     recent = actual[-1_000:], predicted[-1_000:]
     ours = [(c.precision, c.recall, c.f1, c.labels) for c in report.recent_classes().values()]
-    assert np.allclose(np.transpose(ours), metrics.precision_recall_fscore_support(*recent))
+    assert np.allclose(
+        np.transpose(ours), metrics.precision_recall_fscore_support(*recent, average=None)
+    )
     assert (report.recent_confusion() == metrics.confusion_matrix(*recent)).all()
     assert (report.lifetime_confusion()[1] == metrics.confusion_matrix(actual, predicted)).all()
     assert report.recent_confidence() == 0.75

@@ -31,7 +31,7 @@ def make_certificates(folder):
         openssl(f"req -x509 -days 2 -subj /CN={name} {key} -out {name}.pem {options}")
 
     signed = "-CA ca.pem -CAkey ca.key -addext basicConstraints=CA:FALSE"
-    # With no keyUsage, as most recipes make it. Python 3.13 refuses that by default.
+    # With no keyUsage, as most recipes make it. Python refuses that by default.
     issue("ca", "-nodes")
     issue("stranger", "-nodes")
     issue("server", f"-nodes {signed} -addext subjectAltName=IP:127.0.0.1")

@@ -1,4 +1,5 @@
 import asyncio
+import threading
 from functools import partial
 from types import SimpleNamespace
 
@@ -12,11 +13,18 @@ def throttle_of(busy):
 
 
 def test_a_flood_on_one_endpoint_does_not_queue_ahead_of_another():
-    throttle, done = throttle_of(busy=False), []
+    throttle, done, all_queued = throttle_of(busy=False), [], threading.Event()
+
+    def work(path):
+        all_queued.wait()
+        done.append(path)
 
     async def flood():
         paths = ["/explain"] * 50 + ["/metrics"]
-        await asyncio.gather(*(throttle.run(p, partial(done.append, p), False) for p in paths))
+        answers = asyncio.gather(*(throttle.run(p, partial(work, p), False) for p in paths))
+        await asyncio.sleep(0)
+        all_queued.set()
+        await answers
 
     asyncio.run(flood())
     assert done.index("/metrics") == 1

@@ -77,7 +77,7 @@ def mistakes_table(report: Report, names: list[Element]) -> Element:
 def coverage_plot(name: str, curve: Curve, precision: float) -> Element:
     """With a dashed line at the precision asked for, and a dot at the threshold that gives it."""
     spaced = np.linspace(0, len(curve.kept) - 1, min(len(curve.kept), CURVE_POINTS)).astype(int)
-    points = map(place_of, curve.coverage[spaced], curve.precision[spaced])
+    points = map(place_of, curve.coverage[spaced], curve.precision[spaced], strict=True)
     _, level = place_of(0, precision)
     parts = [
         *axes("Coverage", "Precision", steps=2),
