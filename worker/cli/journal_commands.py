@@ -165,7 +165,7 @@ def restore(snapshot: Path, connection: Connection, topics: Topics, storage: Sto
 
 
 @command
-@option("--id", "Erase the examples with this id; repeatable.", multiple=True)
+@option("--id", "Erase the examples with this id; repeatable.", multiple=True, free_text=True)
 @option("--ids", "Erase those whose ids are in this file, one a line.", type=PATH)
 @_where("--where", "Erase those with this value of a remembered field; repeatable.")
 @option(

@@ -176,15 +176,16 @@ def test_tweets_go_on_while_the_index_cannot_be_written(pipeline):
 def test_a_late_verdict_brings_no_erased_tweet_back(pipeline):
     pipeline.create(pipeline.input, 1)
     worker = pipeline.start("--remember=author", "--remember=annotator")
-    tweets = [{"id": name, "text": f"zebra {name}", "author": "ann"} for name in ("one", "two")]
+    ids = "one", "tweets, May.csv:2"
+    tweets = [{"id": name, "text": f"zebra {name}", "author": "ann"} for name in ids]
     pipeline.produce([*labelled(3), *tweets, {"id": "one", "label": "bad", "annotator": "bo"}])
     worker.wait_version(4)
     assert "zebra one" in pipeline.command("journal", "--where=annotator=bo").stdout
     pipeline.command("erase", "--where=author=ann", "--yes")
-    pipeline.command("erase", "--id=two", "--yes")
+    pipeline.command("erase", f"--id={ids[1]}", "--yes")
     wait_until(lambda: not (worker.store / "verdict-index").exists())
 
-    pipeline.produce([{"id": name, "label": "fine"} for name in ("one", "two", "l0")])
+    pipeline.produce([{"id": name, "label": "fine"} for name in (*ids, "l0")])
     wait_until(lambda: worker.metric("tallybird_corrections_total"))
     worker.stop()
     assert not any(b"zebra" in record.value() for record in pipeline.read(pipeline.journal))
