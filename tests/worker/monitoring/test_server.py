@@ -121,3 +121,14 @@ def test_the_checks_answer_while_requests_wait_for_the_model(served):
             ]
             assert [served.request("healthz")[0] for _ in range(20)] == [200] * 20
         assert {each.result()[0] for each in waiting} == {200}
+
+
+@pytest.mark.parametrize("path", ["", "metrics", "no-such-page"])
+def test_no_answer_may_run_a_script_from_elsewhere_or_be_framed(served, path):
+    with closing(HTTPConnection(urlsplit(served.url).netloc, timeout=60)) as connection:
+        connection.request("GET", f"/{path}")
+        headers = connection.getresponse().headers
+    policy = dict(rule.split(" ", 1) for rule in headers["Content-Security-Policy"].split("; "))
+    assert policy["script-src"] == "'self'"
+    assert policy["default-src"] == policy["frame-ancestors"] == "'none'"
+    assert headers["X-Content-Type-Options"] == "nosniff"
