@@ -56,7 +56,7 @@ def _per_second(pulses: list[Pulse]) -> float:
 
 
 def _dead_letter_share(pulses: list[Pulse]) -> float:
-    """Of the latest hundred messages or more."""
+    """Of the latest hundred messages or so, or of all if there are fewer."""
     now = pulses[-1]
     older = [each for each in pulses if each.messages <= now.messages - LATEST_MESSAGES]
     messages, dead_letters = (older[-1].messages, older[-1].dead_letters) if older else (0, 0)
