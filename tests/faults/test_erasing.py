@@ -169,3 +169,16 @@ def test_erase_is_killed_at_each_step_then_runs_beside_another_and_a_rebuild(pip
         for rival in rivals:
             rival.result()
     assert_all_have(pipeline, workers, kept, meanwhile)
+
+
+def test_five_erasures_at_once_all_finish(pipeline):
+    authors, kept = ["bob", "cy", "di", "ed", "flo"], labelled(300)
+    theirs = [each for n, author in enumerate(authors, 1) for each in by(author, 1000 * n)]
+    workers = start(pipeline, "a", kept + theirs)
+
+    def erase(author):
+        pipeline.command("erase", f"--where=user.name={author}", "--yes")
+
+    with traffic(pipeline) as meanwhile, ThreadPoolExecutor(len(authors)) as commands:
+        list(commands.map(erase, authors))
+    assert_all_have(pipeline, workers, kept, meanwhile)

@@ -5,7 +5,6 @@ read back. So an interruption loses nothing, and leaves what the next run clears
 """
 
 import os
-import time
 from collections.abc import Iterator
 
 import numpy as np
@@ -17,34 +16,34 @@ from worker.journal.history import Folded, Numbered, base_model, copies, teach
 from worker.journal.records import Blob, Checkpoint, Copy, Padding
 from worker.journal.spans import Flags, Numbers
 from worker.journal.survey import REFUSED, Survey
-from worker.journal.topic import ATTEMPTS, Journal, OvertakenError
+from worker.journal.topic import Journal, OvertakenError, persistently
 
 SEGMENT_BYTES = 8 << 20
 # Some hosted brokers allow no less than 50 MiB.
 _LARGEST_SEGMENT_BYTES = 50 << 20
-_LEAST_PATIENCE_SECONDS = 5.0
-_POLL_SECONDS = 0.25
 
 
 def compact(
     journal: Journal, text_before: int | None = None, survey: Survey | None = None
 ) -> Survey:
     """Until the journal holds nothing erased, and no example from before `text_before`."""
-    for _ in range(2 * ATTEMPTS):
-        try:
-            survey = survey.catch_up(journal) if survey else Survey.of(journal)
-            _delete_behind(journal, survey.cursor.checkpoint)
-            if text_before is None and _is_clean(journal, survey):
-                return survey
-            started = time.monotonic()
-            checkpoint = _write_checkpoint(journal, survey, text_before)
-            if survey.catch_up(journal).cursor.checkpoint == checkpoint:
-                text_before = None
-                _delete_behind(journal, checkpoint)
-                _give_way(journal, survey, 2 * (time.monotonic() - started))
-        except OvertakenError:
-            survey = None
-    raise OvertakenError(journal.name)
+    shortcuts = iter([survey])
+
+    def attempt() -> Survey:
+        nonlocal text_before
+        now = (next(shortcuts, None) or Survey.of(journal)).catch_up(journal)
+        _delete_behind(journal, now.cursor.checkpoint)
+        if text_before is None and _is_clean(journal, now):
+            return now
+        checkpoint = _write_checkpoint(journal, now, text_before)
+        if now.catch_up(journal).cursor.checkpoint == checkpoint:
+            text_before = None
+            _delete_behind(journal, checkpoint)
+            if _is_clean(journal, now.catch_up(journal)):
+                return now
+        raise OvertakenError(journal.name)
+
+    return persistently(attempt)
 
 
 def is_unfinished(journal: Journal, survey: Survey) -> bool:
@@ -154,13 +153,3 @@ def _delete_behind(journal: Journal, checkpoint: Checkpoint | None) -> None:
     for blob in filter(None, (checkpoint.snapshot, checkpoint.base)):
         decode(journal.read_blob(blob))
     journal.cluster.delete_records(journal.partition, checkpoint.position)
-
-
-def _give_way(journal: Journal, survey: Survey, seconds: float) -> None:
-    """A command that lost to this one tries again and clears up; two would void each other."""
-    changed_at = survey.cursor.changed_at
-    deadline = time.monotonic() + _LEAST_PATIENCE_SECONDS + seconds
-    while survey.leftovers.keys() - {REFUSED} and time.monotonic() < deadline:
-        time.sleep(_POLL_SECONDS)
-        if survey.catch_up(journal).cursor.changed_at != changed_at:
-            return

@@ -1,6 +1,9 @@
 """The journal as a Kafka topic: one partition, from which only `erase` deletes."""
 
 import hashlib
+import logging
+import random
+import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, suppress
@@ -30,7 +33,9 @@ REQUIRED_CONFIG = {"cleanup.policy": "delete", "retention.ms": "-1", "retention.
 # The longest example that the decoder lets through must fit in one record.
 _MIN_RECORD_BYTES = 500_000
 _FRAMING_BYTES = 10_000
-ATTEMPTS = 6
+_ATTEMPTS, _WIDEST_BACKOFF = 12, 16
+
+log = logging.getLogger(__name__)
 
 
 def journal_faults(topic: Topic, config: Mapping[str, str]) -> list[str]:
@@ -57,10 +62,20 @@ class OvertakenError(KafkaFailureError):
 
 
 def persistently[T](attempt: Callable[[], T]) -> T:
-    for _ in range(ATTEMPTS - 1):
+    """Commands that run at once void each other's work, so each backs off, as on Ethernet."""
+    longest = 1.0
+    for losses in range(1, _ATTEMPTS):
+        started = time.monotonic()
         with suppress(OvertakenError):
             return attempt()
+        longest = max(longest, time.monotonic() - started)
+        _back_off(random.uniform(0, longest * min(2**losses, _WIDEST_BACKOFF)))
     return attempt()
+
+
+def _back_off(seconds: float) -> None:
+    log.info("The journal changed meanwhile; trying again in %.0f s", seconds)
+    time.sleep(seconds)
 
 
 class Journal:
