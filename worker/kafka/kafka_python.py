@@ -214,10 +214,15 @@ class KafkaPythonProducer(base.Producer):
             for partition, offset in offsets.items()
         }
         self._producer.begin_transaction()
-        self._deliver(outputs, TIMEOUT_SECONDS)
-        if positions:
-            with_timeout(self._producer.send_offsets_to_transaction, positions, group_metadata)
-        with_timeout(self._producer.commit_transaction)
+        try:
+            self._deliver(outputs, TIMEOUT_SECONDS)
+            if positions:
+                with_timeout(self._producer.send_offsets_to_transaction, positions, group_metadata)
+            with_timeout(self._producer.commit_transaction)
+        except KafkaError as error:
+            # Once a transaction has failed, each call raises a general error in place of the cause.
+            cause = self._producer._transaction_manager.last_error
+            raise (cause if isinstance(cause, KafkaError) else error) from None
 
     def close(self) -> None:
         close_quietly(self._producer.close, timeout=0)

@@ -266,9 +266,14 @@ class LibrdkafkaProducer(base.Producer):
             for partition, offset in offsets.items()
         ]
         self._producer.begin_transaction()
-        for messages in outputs:
-            # No delivery reports: librdkafka refuses to commit after a failed send.
-            self._produce(messages, None)
+        try:
+            for messages in outputs:
+                # No delivery reports: librdkafka refuses to commit after a failed send.
+                self._produce(messages, None)
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError._STATE:  # The transaction has already failed.
+                self._producer.begin_transaction()  # Unlike `produce`, this raises the cause.
+            raise
         self._flush(TIMEOUT_SECONDS)
         if positions:
             self._transact(self._producer.send_offsets_to_transaction, positions, group_metadata)

@@ -249,6 +249,21 @@ def test_a_record_with_no_key_is_invalid_on_a_compacted_topic(kafka, pipeline):
         kafka.writer(pipeline.group).commit(keyless, {kafka.partition: 1}, member.group_metadata())
 
 
+def test_a_refusal_that_comes_while_more_is_being_sent_keeps_its_cause(kafka, pipeline):
+    compacted = f"{pipeline.group}.compacted"
+    pipeline.create(compacted, config={"cleanup.policy": "compact"})
+
+    def until_refused():
+        yield Outgoing(compacted, [None], [b"x"])
+        for _ in range(3000):
+            yield from output(pipeline, b"more")
+            time.sleep(0.01)
+        pytest.fail("the refusal never stopped the sending")
+
+    with pytest.raises(InvalidRecordError):
+        kafka.writer(pipeline.group).commit(until_refused(), {}, None)
+
+
 @pytest.mark.parametrize("client", ["kafka-python"])
 def test_position_zero_is_known(kafka):
     assert kafka.reader_at(0).position(kafka.partition) == 0
