@@ -40,7 +40,8 @@ class Loop:
         # 2. Append the examples, outside any transaction: an open one would stall every fold.
         #    Verdicts join a queue, and those whose tweets have been found since are examples too.
         labelled = batch.labelled(examples) if examples else None
-        settled = self.joiner.advance(batch.polled, batch.next_offsets, verdicts, labelled)
+        lag = self.intake.lag
+        settled = self.joiner.advance(batch.polled, batch.next_offsets, verdicts, labelled, lag)
         keep_alive = self.intake.keep_alive
         appended = self.follower.append(settled.examples, keep_alive) if settled.examples else {}
 

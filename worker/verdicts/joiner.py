@@ -37,7 +37,7 @@ _SEARCH_EVERY_SECONDS = 0.5
 _RETRY_SECONDS = 3.0
 # More could make a transaction outlast its timeout, every time.
 _LETTERS_A_TURN = 2_000
-# A batch this large means a backlog.
+# This many, in the batch and behind it, are a backlog.
 _BUSY_MESSAGES = 5_000
 # On a backlog, the pause after a search as a multiple of the time that it took.
 _REST = 2
@@ -101,13 +101,14 @@ class Joiner:
         next_offsets: Mapping[Partition, int],
         verdicts: Mapping[int, Post],
         examples: Labelled | None,
+        lag: int,
     ) -> Settled:
         """Settle what was found, and take in a batch. The last turn must have been committed."""
         before = {partition: queue.commit() for partition, queue in self._queues.items() if queue}
         self._collect()
         settled = self._settle()
         # Before the batch is added, as the index cannot hold its tweets yet.
-        self._search_if_due(sum(len(each.offsets) for each in polled) >= _BUSY_MESSAGES)
+        self._search_if_due(lag + sum(len(each.offsets) for each in polled) >= _BUSY_MESSAGES)
         if settled.examples and examples:
             examples = Labelled.joined([settled.examples, examples])
         settled.examples = examples or settled.examples
