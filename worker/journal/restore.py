@@ -15,7 +15,7 @@ from model_store.snapshots.store import Store
 from worker.journal import stores
 from worker.journal.compaction import compact
 from worker.journal.cursor import Cursor
-from worker.journal.history import bring_up, refold
+from worker.journal.history import bring_up, examples, refold
 from worker.journal.lineage import Lineage, Origin, Skips
 from worker.journal.records import Begin, Restore
 from worker.journal.replica import Replica
@@ -95,11 +95,20 @@ def restore(
         folded.catch_up(journal)
         if origin:
             return _go_back(journal, snapshot, origin, folded, store)
+        set_aside = _labels_in_service(journal, folded)
         replaced = _keep(folded, folded.lineage, store)
         import_snapshot(journal, snapshot)
-        return Restored(folded.cursor.seen, 0, replaced)
+        return Restored(set_aside, 0, replaced)
 
     return persistently(attempt)
+
+
+def _labels_in_service(journal: Journal, serving: Replica) -> int:
+    """Erased examples keep their numbers, so only the journal can tell which are left."""
+    wanted = serving.lineage.wanted(serving.cursor.seen)
+    if not journal.holds_history(serving.cursor):
+        return len(wanted)
+    return sum(int(wanted.covers(each).sum()) for _, each in examples(journal, serving.cursor))
 
 
 def _go_back(
@@ -135,8 +144,8 @@ def _go_back(
         if survey.lineage.erasures > lineage.erasures:
             compact(journal, survey=survey)  # The void snapshot spells the erased words.
         raise
-    set_aside = 0 if origin.rebuilt else serving.cursor.seen - seen
-    return Restored(set_aside, len(skipped_since), replaced)
+    later = serving.lineage.wanted(serving.cursor.seen) - Spans.between(1, seen)
+    return Restored(0 if origin.rebuilt else len(later), len(skipped_since), replaced)
 
 
 def _lineage_now(model: Model, origin: Origin, serving: Replica) -> Lineage:

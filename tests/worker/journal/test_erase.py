@@ -97,6 +97,13 @@ def test_skips_and_an_import_outlast_an_erasure(group):
     group.assert_model_is(examples(4, 300) + kept)
 
 
+def test_an_import_counts_neither_skipped_nor_erased_labels_as_set_aside(group):
+    kept = with_bob(group)
+    group.promote(skip=["1..3"])
+    run(group, BOB)
+    assert group.restore(Snapshot(learned(examples(9, 400)), None)).set_aside == len(kept) - 3
+
+
 def test_a_batch_that_waited_through_an_erasure_does_not_bring_text_back(group):
     kept, follower = with_bob(group), group.follower()
     waiting = group.record(examples(5, 100, MARKER) + (new := examples(3, 200)))
