@@ -106,7 +106,8 @@ def send(
     with Cluster(connection) as cluster:
         cluster.ensure_topic(topic, Topics.partitions)
         with closing(cluster.producer(cluster.max_bytes(topic))) as producer:
-            note(f"Sent {send_paced(producer, topic, batches, rate):,} messages to {topic}.")
+            sent = send_paced(producer, topic, batches, rate)
+            note(f"Sent {sent:,} message{'s' * (sent != 1)} to {topic}.")
 
 
 @command
