@@ -5,7 +5,6 @@ import logging
 import re
 from collections.abc import Iterator
 from itertools import chain
-from typing import AnyStr
 
 from worker.files.columns import Request, no_header
 from worker.files.delimited import RecordSplitter
@@ -76,7 +75,7 @@ def read_blocks(source: InputFile, request: Request) -> Iterator[DecodedBlock]:
     )
 
 
-def _refuse_foreign[AnyStr: (bytes, str)](head: AnyStr, patterns: dict[str, AnyStr]) -> None:
+def _refuse_foreign[Head: (bytes, str)](head: Head, patterns: dict[str, Head]) -> None:
     for name, pattern in patterns.items():
         if re.match(pattern, head, re.MULTILINE):
             raise FileError(f"it is {name}, which is not read; save it as CSV or JSON Lines")

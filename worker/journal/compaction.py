@@ -31,7 +31,8 @@ def compact(
 
     def attempt() -> Survey:
         nonlocal text_before
-        now = (next(shortcuts, None) or Survey.of(journal)).catch_up(journal)
+        known = next(shortcuts, None)
+        now = known.catch_up(journal) if known else Survey.of(journal)
         _delete_behind(journal, now.cursor.checkpoint)
         if text_before is None and _is_clean(journal, now):
             return now
